@@ -1,0 +1,1 @@
+"""The one read model: Invocations, lanes, coverage and cost."""

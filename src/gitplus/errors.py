@@ -1,0 +1,29 @@
+"""Errors that a person can act on. The command line prints them without a traceback."""
+
+
+class GitPlusError(Exception):
+    """Something went wrong: `problem` says what, `remedy` says what to do about it."""
+
+    exit_status = 1
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.remedy}" if self.remedy else self.problem
+
+
+class BadInput(GitPlusError):
+    """Wrong use, or input that no retry will make acceptable."""
+
+    exit_status = 2
+
+
+class TooLarge(BadInput):
+    """Input past a documented limit."""
+
+
+class StorageError(GitPlusError):
+    """The repository could not be read or written. The same request may succeed later."""

@@ -1,0 +1,1 @@
+"""Git objects, packs and refs."""

@@ -1,0 +1,1 @@
+"""Append, read and join signed records: the one writer."""

@@ -1,0 +1,1 @@
+"""The OpenTelemetry protocol: decode, receive and export."""

@@ -1,0 +1,1 @@
+"""Payload types and signatures."""

@@ -1,0 +1,1 @@
+"""Membership and verdicts, as pure functions over records."""

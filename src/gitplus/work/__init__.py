@@ -1,0 +1,1 @@
+"""Sessions: what was asked for, decided and produced."""
