@@ -1,0 +1,42 @@
+"""Copilot CLI. The standard endpoint variable switches it on, unless its file exporter is chosen."""
+
+from dataclasses import replace
+
+from gitplus.capture.harness import sdk
+from gitplus.capture.harness.backend import Route
+from gitplus.capture.harness.base import Endpoint, Harness, Start
+from gitplus.otlp.destination import HTTP_JSON, HTTP_PROTOBUF, Destination
+from gitplus.otlp.request import Signal
+
+FILE = "COPILOT_OTEL_FILE_EXPORTER_PATH"
+TYPE = "COPILOT_OTEL_EXPORTER_TYPE"
+
+
+class Copilot(Harness):
+    name = "copilot"
+    title = "Copilot CLI"
+    package = "@github/copilot"
+    signatures = ("github-copilot", "github.copilot")
+    when_silent = "an enterprise telemetry policy wins over ours; see `copilot help monitoring`"
+
+    def route(self, start: Start) -> Route | None:
+        environ = start.environ
+        on = environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or environ.get("COPILOT_OTEL_ENABLED") == "true"
+
+        def destination(signal: Signal) -> Destination | None:
+            found = Destination.from_environ(environ, signal)
+            protocol = HTTP_PROTOBUF if found.protocol == HTTP_PROTOBUF else HTTP_JSON
+            return None if signal == "logs" else replace(found, protocol=protocol)
+
+        return sdk.route_to(destination, environ) if on and not _to_file(start) else None
+
+    def environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        return {TYPE: "otlp-http"} if _to_file(start) else {}
+
+    def notices(self, start: Start) -> list[str]:
+        lost = _to_file(start)
+        return [f"Copilot CLI has one exporter, so this run is recorded and not written to ${FILE}."] if lost else []
+
+
+def _to_file(start: Start) -> bool:
+    return start.environ.get(TYPE, "file" if start.environ.get(FILE) else "") == "file"
