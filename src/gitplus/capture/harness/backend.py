@@ -16,10 +16,6 @@ class Sampling:
     parent_trace: str | None = None
     parent_sampled: bool = True
 
-    @property
-    def keeps_all(self) -> bool:
-        return self.ratio >= 1 and self.parent_sampled
-
     def keeps(self, trace_id: str) -> bool:
         """Decide by the hexadecimal id alone, so that a trace stays whole however it is batched."""
         if trace_id.lower() == self.parent_trace:
