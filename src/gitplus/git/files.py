@@ -1,0 +1,52 @@
+"""Durable writes and advisory locks that a dead process cannot leave behind."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def write_durably(path: Path, data: bytes, mode: int = 0o444) -> None:
+    """Create `path` and flush it to disk."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Flush the names in `folder` to disk."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
+    """Hold a lock on each path. Yields False, rather than waiting on, if one is still taken after `patience`."""
+    deadline = time.monotonic() + patience
+    descriptors = []
+    try:
+        for path in sorted(set(paths)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptors.append(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666))
+        yield all(_acquire(descriptor, deadline) for descriptor in descriptors)
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _acquire(descriptor: int, deadline: float) -> bool:
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.002)
+        else:
+            return True

@@ -1,0 +1,47 @@
+"""The bytes of Git's commits and trees."""
+
+import os
+import re
+from typing import NamedTuple
+
+from gitplus.git.repository import Repository
+
+_NOT_IN_IDENTITY = re.compile(r"[<>\x00-\x1f]")
+
+
+class Commit(NamedTuple):
+    """What a reader needs of a commit, as hex ids."""
+
+    tree: str
+    parents: tuple[str, ...]
+
+
+def parse_commit(data: bytes) -> Commit:
+    """The tree and parents, which Git always writes first."""
+    words = data[: data.find(b"\nauthor ")].decode("latin-1").split()
+    return Commit(words[1] if len(words) > 1 else "", tuple(words[3::2]))
+
+
+def parse_tree(data: bytes, id_size: int) -> dict[bytes, str]:
+    """Entry names and their hex ids."""
+    entries = {}
+    start = 0
+    while (end := data.find(b"\0", start)) > 0:
+        name = data[start:end].partition(b" ")[2]
+        start = end + 1 + id_size
+        entries[name] = data[end + 1 : start].hex()
+    return entries
+
+
+def identity(repository: Repository) -> bytes:
+    """`Name <email>` as the user gave it to Git. Git's own guess would store their login and host name."""
+
+    def first(part: str, default: str) -> str:
+        given = (
+            repository.env.get(f"GIT_COMMITTER_{part.upper()}"),
+            repository.setting(f"committer.{part}"),
+            repository.setting(f"user.{part}"),
+        )
+        return next(filter(None, (_NOT_IN_IDENTITY.sub("", value or "").strip() for value in given)), default)
+
+    return os.fsencode(f"{first('name', 'git+')} <{first('email', 'git-plus@localhost')}>")

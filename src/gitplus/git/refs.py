@@ -1,0 +1,91 @@
+"""Reads refs, and moves them by compare-and-swap."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+from zlib import crc32
+
+from gitplus.errors import StorageError
+from gitplus.git.files import locks, sync_folder
+from gitplus.git.repository import Repository
+
+_LOOSE = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n").fullmatch
+_TURN_SECONDS = 3.0
+_STALE_LOCK_SECONDS = 2.0
+_TURNS = 64
+# The user's reference-transaction hook is for their refs, and could block or refuse a record.
+_QUIETLY_AND_DURABLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsync=reference")
+
+
+class Move(NamedTuple):
+    """A ref's expected and wanted value. None is a ref that does not exist."""
+
+    old: str | None
+    new: str | None
+
+
+class Moved(StorageError):
+    """Another writer moved a ref first."""
+
+
+def read(repository: Repository, ref: str) -> str | None:
+    """The hex id that `ref` names. A ref that was just written is a file, and is read with no process."""
+    with suppress(FileNotFoundError, NotADirectoryError), open(f"{repository.git_dir}/{ref}", "rb") as file:
+        if loose := _LOOSE(file.read()):
+            return loose[1].decode()
+    try:
+        return repository.git("show-ref", "--verify", "--hash", ref).decode().strip()
+    except StorageError as error:
+        if "not a valid ref" in error.problem:
+            return None
+        raise
+
+
+def under(repository: Repository, *prefixes: str) -> dict[str, str]:
+    """Every ref below the prefixes, with its hex id."""
+    listing = os.fsdecode(repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
+    return {ref: oid for ref, _, oid in (line.partition(" ") for line in listing.split("\n") if line)}
+
+
+@contextmanager
+def turn(repository: Repository, refs: Iterable[str]) -> Iterator[bool]:
+    """Queue behind other Git+ writers of these refs, so that races are rare. Yields whether the turn came.
+
+    This is a courtesy and never a lock-out: a stalled writer is waited for briefly, and `move` stays the arbiter.
+    """
+    folder = repository.git_dir / "gitplus" / "turns"
+    with locks((folder / str(crc32(os.fsencode(ref)) % _TURNS) for ref in refs), _TURN_SECONDS) as mine:
+        yield mine
+
+
+def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool) -> None:
+    """Move all the refs or none, durably. Raises Moved if one does not have its expected value."""
+    absent = "0" * (64 if repository.object_format == "sha256" else 40)
+    script = "".join(f"update {ref} {new or absent} {old or absent}\n" for ref, (old, new) in moves.items())
+    deadline = time.monotonic() + 2 * _STALE_LOCK_SECONDS
+    while True:
+        try:
+            repository.git(*_QUIETLY_AND_DURABLY, "update-ref", "--no-deref", "--stdin", stdin=os.fsencode(script))
+            break
+        except StorageError as error:
+            if any(read(repository, ref) != old for ref, (old, _) in moves.items()):
+                raise Moved(error.problem) from None
+            if "File exists" not in error.problem or time.monotonic() > deadline:
+                raise
+            if my_turn:
+                _clear_stale_locks(repository, moves)
+    for folder in {(repository.git_dir / ref).parent for ref in moves}:
+        with suppress(FileNotFoundError, NotADirectoryError):  # Packed since, or kept in a reftable.
+            sync_folder(folder)
+
+
+def _clear_stale_locks(repository: Repository, refs: Iterable[str]) -> None:
+    """Git holds a ref's lock for milliseconds. While it is our turn, an old one was left by a killed process."""
+    for ref in refs:
+        lock = repository.git_dir / f"{ref}.lock"
+        with suppress(FileNotFoundError):
+            if abs(time.time() - lock.stat().st_mtime) > _STALE_LOCK_SECONDS:
+                lock.unlink()

@@ -1,0 +1,117 @@
+"""Reads the records of a ref. Every signature is checked on the way; `trust` decides what that is worth."""
+
+import heapq
+import os
+from collections.abc import Collection, Iterable, Sequence
+from threading import Thread
+
+from gitplus.git import refs
+from gitplus.git.objects import parse_commit, parse_tree
+from gitplus.git.reader import Objects
+from gitplus.git.repository import Repository
+from gitplus.ledger.container import payload_name
+from gitplus.records import ids, payload
+from gitplus.records.record import Record
+from gitplus.records.sshsig import verified_signers
+from gitplus.trust.membership import Membership
+
+_RECORDS_A_THREAD = 150
+_MAX_THREADS = 4
+
+
+def read_history(repository: Repository, ref: str, head: str | None, known: Collection[str] = ()) -> list[Record]:
+    """The records up to `head`, parents first. The walk stops at `known` commits, and at what is no record."""
+    if head is None:
+        return []
+    with Objects(repository) as objects:
+        objects.preload([head, *(f"^{oid}" for oid in known)])
+        return _verified(_walk(objects, payload_name(ref), head, known))
+
+
+def read_records(repository: Repository, ref: str, oids: Collection[str]) -> list[Record]:
+    """Single records, without their ancestors."""
+    with Objects(repository) as objects:
+        objects.preload(oids, "--no-walk")
+        return _verified([_open(objects, payload_name(ref), oid) for oid in oids])
+
+
+def read_membership(repository: Repository) -> Membership | None:
+    """The repository's authority, folded afresh. None if it has no genesis."""
+    genesis = refs.read(repository, ids.GENESIS_REF)
+    if genesis is None:
+        return None
+    head = refs.read(repository, ids.TRUST_LOG_REF)
+    with Objects(repository) as objects:
+        founding = _open(objects, payload_name(ids.GENESIS_REF), genesis)
+        log = _walk(objects, payload_name(ids.TRUST_LOG_REF), head, [genesis]) if head else []
+    _verified([founding, *log])
+    return Membership(founding, log)
+
+
+def _walk(objects: Objects, name: bytes, head: str, known: Collection[str]) -> list[Record]:
+    found: dict[str, Record] = {}
+    pending = [head]
+    while pending:
+        oid = pending.pop()
+        if oid not in found and oid not in known:
+            found[oid] = record = _open(objects, name, oid)
+            pending += record.parents
+    return _parents_first(found)
+
+
+def _open(objects: Objects, name: bytes, oid: str) -> Record:
+    if (data := objects.get(oid, b"commit")) is None:
+        return Record(oid, (), "missing")
+    tree_id, parents = parse_commit(data)
+    if (tree := objects.get(tree_id, b"tree")) is None:
+        return Record(oid, parents, "missing")
+    if not tree:
+        return Record(oid, parents, "join")
+    entries = parse_tree(tree, len(oid) // 2)
+    if (payload_id := entries.get(name + b".json")) is None:
+        return Record(oid, (), "foreign")
+    signatures_id = entries.get(name + b".sig")
+    body = objects.get(payload_id, b"blob")
+    signatures = objects.get(signatures_id, b"blob") if signatures_id else b""
+    if body is None or signatures is None:
+        return Record(oid, parents, "missing")
+    envelope, fact = payload.decode(body)
+    return Record(oid, parents, "record", body, signatures, (), envelope, fact)
+
+
+def _parents_first(found: dict[str, Record]) -> list[Record]:
+    """Topological order, taking the smallest ready id first, so that every clone folds alike."""
+    waiting: dict[str, int] = {}
+    children: dict[str, list[str]] = {oid: [] for oid in found}
+    for oid, record in found.items():
+        parents = [parent for parent in record.parents if parent in found]
+        waiting[oid] = len(parents)
+        for parent in parents:
+            children[parent].append(oid)
+    ready = sorted(oid for oid, count in waiting.items() if not count)
+    ordered = []
+    while ready:
+        ordered.append(found[oid := heapq.heappop(ready)])
+        for child in children[oid]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                heapq.heappush(ready, child)
+    return ordered
+
+
+def _verified(records: list[Record]) -> list[Record]:
+    """Check the signatures, on several cores: libsodium releases the interpreter lock."""
+    count = max(1, min(len(records) // _RECORDS_A_THREAD, os.cpu_count() or 1, _MAX_THREADS))
+    shares: Sequence[list[Record]] = [records[first::count] for first in range(count)]
+    helpers = [Thread(target=_verify, args=[share]) for share in shares[1:]]
+    for helper in helpers:
+        helper.start()
+    _verify(shares[0])
+    for helper in helpers:
+        helper.join()
+    return records
+
+
+def _verify(records: Iterable[Record]) -> None:
+    for record in records:
+        record.signers = verified_signers(record.payload, record.signatures)

@@ -1,0 +1,44 @@
+"""Where a repository's records live: in it, or in the bare repository that `gitplus.store` names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitplus.errors import BadInput
+from gitplus.git.files import locks
+from gitplus.git.repository import NoRepository, Repository
+
+
+@dataclass(frozen=True)
+class Store:
+    """`checkout` is the user's repository, with their settings and code. `records` may be the same one."""
+
+    checkout: Repository
+    records: Repository
+
+    @classmethod
+    def open(cls, path: Path | None = None) -> "Store":
+        """The store of the repository at `path`, or of the current one. A separate store is made on first use."""
+        checkout = Repository.discover(path)
+        separate = checkout.path_setting("gitplus.store")
+        return cls(checkout, _separate(checkout, separate) if separate else checkout)
+
+    @property
+    def state(self) -> Path:
+        """The folder for derived state, all of which may be deleted."""
+        return self.records.git_dir / "gitplus"
+
+
+def _separate(checkout: Repository, path: Path) -> Repository:
+    with locks([checkout.git_dir / "gitplus" / "store.lock"], patience=5):
+        if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+            return Repository.create_bare(path, checkout.object_format)
+    try:
+        found = Repository.discover(path)
+    except NoRepository:
+        found = None
+    if found is None or found.git_dir != path:
+        raise BadInput(
+            f"gitplus.store names {path}, which is not a bare Git repository",
+            "Point it at one, or at a folder that does not exist yet.",
+        )
+    return found

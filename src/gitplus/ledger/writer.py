@@ -1,0 +1,157 @@
+"""The one writer. When `append` returns, its records are signed, on disk and readable by any process."""
+
+import os
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from typing import Self
+
+from gitplus.errors import StorageError
+from gitplus.git import refs
+from gitplus.git.objects import identity
+from gitplus.git.pack import Pack, Stencils
+from gitplus.git.shelf import MERGE_AT, Shelf
+from gitplus.ledger import genesis
+from gitplus.ledger.container import Sealer
+from gitplus.ledger.history import read_membership
+from gitplus.ledger.keys import find_signer
+from gitplus.ledger.store import Store
+from gitplus.records import ids
+from gitplus.records.document import Fact
+from gitplus.records.payload import Join, Stamper
+from gitplus.records.sshsig import Signer
+from gitplus.records.trace import WriterClosed
+from gitplus.trust.membership import Membership
+
+_RACES = 30
+_PILE_UP = 2 * MERGE_AT
+
+Select = Callable[[str, str | None, Sequence[Fact]], Sequence[Fact]]
+"""Given a ref, its head and the facts on offer, chooses what to write. It runs during the writer's turn."""
+
+
+class Writer:
+    """Appends for one key. It is not thread-safe.
+
+    A `lasting` writer puts its id in its trace records and owes each such ref a closing record, so that a reader
+    can tell a whole lane from one that was cut short. A one-off append owes nothing.
+    """
+
+    def __init__(self, store: Store, signer: Signer, *, lasting: bool = False) -> None:
+        self.store = store
+        self.signer = signer
+        self.id = os.urandom(8).hex() if lasting else None
+        self.written: Counter[str] = Counter()
+        self._identity = identity(store.checkout)
+        self._shelf = Shelf(store.records)
+        self._stencils: Stencils = {}
+        self._merging: Thread | None = None
+        self._membership: Membership | None = None
+
+    @classmethod
+    def open(cls, store: Store, say: Callable[[str], None], key: Path | None = None, *, lasting: bool = False) -> Self:
+        """A writer with the user's key. The first use makes a key and a genesis, and says so in one line."""
+        made = []
+        with _storage_errors(store):
+            signer, new_key = find_signer(store.checkout, key)
+            if new_key:
+                made.append(f"a signing key ({new_key})")
+            if refs.read(store.records, ids.GENESIS_REF) is None and genesis.found(store, [signer]):
+                made.append(f"this repository's genesis ({ids.GENESIS_REF})")
+        if made:
+            say(f"made {' and '.join(made)}")
+        return cls(store, signer, lasting=lasting)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def membership(self) -> Membership:
+        """The repository's authority as it is now."""
+        if not self._membership or self._membership.head != refs.read(self.store.records, ids.TRUST_LOG_REF):
+            self._membership = read_membership(self.store.records)
+        if not self._membership:
+            raise StorageError("The repository's genesis is gone", "Start again to make a new one.")
+        return self._membership
+
+    def append(self, facts: Mapping[str, Sequence[Fact]], select: Select | None = None) -> dict[str, list[str]]:
+        """Write facts to their refs in one pack, and return the records' hex ids by ref. Raises StorageError."""
+        with _storage_errors(self.store), refs.turn(self.store.records, facts) as my_turn:
+            heads = {ref: refs.read(self.store.records, ref) for ref in facts}
+            chosen = {ref: select(ref, heads[ref], offered) if select else offered for ref, offered in facts.items()}
+            work = {ref: (new, [head] if (head := heads[ref]) else []) for ref, new in chosen.items() if new}
+            written = self._store(work)
+            if written:
+                self._publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
+        self.written.update({ref: len(oids) for ref, oids in written.items()})
+        self._keep_packs_few()
+        return written
+
+    def close(self, last: Callable[[str], Sequence[Fact]] = lambda ref: ()) -> None:
+        """End each trace ref that this writer used with `last(ref)` and the closing record."""
+        try:
+            if self.id:
+                endings = {ref: last(ref) for ref in self.written if ref.startswith(ids.TRACE_REFS)}
+                self.append({ref: [*end, WriterClosed(self.written[ref] + len(end))] for ref, end in endings.items()})
+                self.written.clear()
+        finally:
+            if self._merging:
+                self._merging.join()
+
+    def _store(self, work: Mapping[str, tuple[Sequence[Fact], Sequence[str]]]) -> dict[str, list[str]]:
+        """Sign each ref's facts onto its parents, and install them all as one pack."""
+        if not work:
+            return {}
+        membership = self.membership()
+        pack = Pack(self.store.records.object_format, self._stencils)
+        written = {}
+        for ref, (facts, parents) in work.items():
+            binding = {"repo": membership.repo_id, "session": ref.rpartition("/")[2], "trustHead": membership.head}
+            if self.id and ref.startswith(ids.TRACE_REFS):
+                binding["writer"] = self.id
+            written[ref] = Sealer(pack, ref, [self.signer], self._identity).chain(Stamper(binding), facts, parents)
+        self._shelf.install(pack)
+        return written
+
+    def _publish(self, moves: dict[str, refs.Move], my_turn: bool) -> None:
+        """Move the refs. Where another writer came first, join the two heads: records are never signed again."""
+        ours = {ref: move.new for ref, move in moves.items() if move.new}
+        for race in range(_RACES):
+            with suppress(refs.Moved):
+                return refs.move(self.store.records, moves, my_turn=my_turn)
+            time.sleep(random.uniform(0, 0.005 * race))
+            heads = {ref: refs.read(self.store.records, ref) for ref in moves}
+            lost = {ref: head for ref, head in heads.items() if head != moves[ref].old}
+            joins = self._store({ref: ([Join()], [ours[ref], head]) for ref, head in lost.items() if head})
+            moves |= {ref: refs.Move(head, joins[ref][0] if head else ours[ref]) for ref, head in lost.items()}
+        raise StorageError("Other writers keep moving this session's ref", "Try again.")
+
+    def _keep_packs_few(self) -> None:
+        """Merge beside the next appends. Only a writer that outruns the merging waits for it."""
+        backlog = 0
+        with suppress(OSError):
+            backlog = self._shelf.backlog()
+        if backlog >= MERGE_AT and not (self._merging and self._merging.is_alive()):
+            self._merging = Thread(target=self._merge, args=[3 if backlog >= _PILE_UP else 0])
+            self._merging.start()
+        if backlog >= _PILE_UP and self._merging:
+            self._merging.join()
+
+    def _merge(self, patience: float) -> None:
+        with suppress(OSError, StorageError):  # The records are safe unmerged, and the next append tries again.
+            self._shelf.merge(patience)
+
+
+@contextmanager
+def _storage_errors(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = error.filename or store.records.git_dir
+        raise StorageError(f"Cannot write to {place}: {error.strerror}", "Free space or fix its permissions.") from None

@@ -1,0 +1,35 @@
+"""The gate for strings that enter the permanent chain, from which nothing can be erased."""
+
+import re
+from functools import lru_cache
+
+from gitplus.privacy.secrets import DEFAULT
+
+MAX_LABEL = 256
+
+# The shapes of ids that providers and harnesses issue. They differ on every call, so they skip the cache and the scan.
+_ISSUED_ID = re.compile(r"(?:chatcmpl-|(?:resp|msg|req|call|toolu)_)[A-Za-z0-9]{1,96}").fullmatch
+_ERROR_CLASS = re.compile(r"[\w.:$-]{1,128}").fullmatch
+
+
+def label(value: object) -> str | None:
+    """`value` if it is a short, printable, single-line name with no credential in it."""
+    return _checked(value) if type(value) is str and 0 < len(value) <= MAX_LABEL else None
+
+
+def identifier(value: object) -> str | None:
+    """Like `label`, for values that seldom repeat."""
+    return value if type(value) is str and _ISSUED_ID(value) else label(value)
+
+
+def error_class(value: object) -> str | None:
+    """A low-cardinality error class. Anything that reads like a message becomes the conventions' `_OTHER`."""
+    if value is None or value == "":
+        return None
+    name = label(str(value))
+    return name if name and _ERROR_CLASS(name) else "_OTHER"
+
+
+@lru_cache(maxsize=4096)
+def _checked(text: str) -> str | None:
+    return text if text.isprintable() and not DEFAULT.finds(text) else None

@@ -1,0 +1,57 @@
+"""Ids, times and the names of refs."""
+
+import os
+import re
+import time
+from datetime import UTC, datetime
+
+from gitplus.errors import BadInput
+
+GENESIS_REF = "refs/meta/trust/genesis"
+TRUST_LOG_REF = "refs/meta/trust/log"
+SESSION_REFS = "refs/hub/session/"
+TRACE_REFS = "refs/hub/trace/"
+
+# One component of a ref name, as git-check-ref-format(1) has it, that no command line could take for an option.
+_REF_COMPONENT = re.compile(r"(?![.-])(?!.*(?:\.\.|@\{))[^\s~^:?*\[\\/]{1,128}(?<!\.)(?<!\.lock)").fullmatch
+
+
+def checked_session(name: str) -> str:
+    """`name`, if a session may be called that."""
+    if not _REF_COMPONENT(name) or not name.isprintable() or len(name.encode()) > 240:
+        raise BadInput(
+            f"{name[:140]!r} cannot name a session",
+            "Use 1 to 128 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
+        )
+    return name
+
+
+def id_series(milliseconds: int) -> str:
+    """The first 32 characters of a UUIDv7. Four hex digits complete it, so one batch's ids sort in order."""
+    when, noise = f"{milliseconds:012x}", os.urandom(8).hex()
+    return f"{when[:8]}-{when[8:]}-7{noise[:3]}-{'89ab'[int(noise[3], 16) % 4]}{noise[4:7]}-{noise[7:15]}"
+
+
+def new_id() -> str:
+    """A UUIDv7."""
+    return id_series(now_ms()) + os.urandom(2).hex()
+
+
+def now_ms() -> int:
+    """Milliseconds since 1970."""
+    return time.time_ns() // 1_000_000
+
+
+def timestamp(milliseconds: int) -> str:
+    """A time as records write it: `2027-01-02T07:14:26.312Z`."""
+    return f"{datetime.fromtimestamp(milliseconds // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{milliseconds % 1000:03}Z"
+
+
+def qualify(oid: str) -> str:
+    """A hex object id with its algorithm, as records refer to one another."""
+    return f"sha1:{oid}" if len(oid) == 40 else f"sha256:{oid}"
+
+
+def bare(reference: str) -> str:
+    """The hex digits of an id, qualified or not."""
+    return reference.rpartition(":")[2]
