@@ -14,7 +14,7 @@ from gitplus.otlp.export import Exporter, ExportError, host_of, split_address
 from gitplus.otlp.request import Request
 
 HELPER_LIFETIME_SECONDS = 29 * 60
-"""How long Claude Code itself keeps the output of a headers helper."""
+"""How long the agents themselves keep the output of a headers helper."""
 
 
 class Courier:

@@ -22,11 +22,6 @@ class Endpoint:
         """The token in the form of `OTEL_EXPORTER_OTLP_HEADERS`. The space is literal, as opencode decodes nothing."""
         return f"authorization=Bearer {self.token}"
 
-    @property
-    def url_with_token(self) -> str:
-        """A base URL for HTTP exporters whose headers someone else may replace. Never for a command line."""
-        return f"{self.url}/t/{self.token}"
-
 
 @dataclass(frozen=True, slots=True)
 class Start:
@@ -64,6 +59,10 @@ class Harness(ABC):
 
     def environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
         """Variables that only this agent reads. Every child gets them, since any child may start it."""
+        return {}
+
+    def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        """Variables that it gets only when the command shows it."""
         return {}
 
     def arguments(self, start: Start, endpoint: Endpoint, folder: Path) -> list[str]:

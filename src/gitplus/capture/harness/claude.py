@@ -51,7 +51,10 @@ class Claude(Harness):
         env = {name: value or "" for name, value in sdk.redirect(environ, endpoint).items()}
         env |= {TELEMETRY: "yes", SPANS: "yes", LOGS: sdk.with_otlp(environ, "logs")}
         for signal in SIGNALS:
+            env[f"OTEL_EXPORTER_OTLP_{signal.upper()}_ENDPOINT"] = f"{endpoint.url}/v1/{signal}"
             env[f"OTEL_EXPORTER_OTLP_{signal.upper()}_PROTOCOL"] = HTTP_PROTOBUF
+        for signal in sdk.RECORDED:
+            env[f"OTEL_{signal.upper()}_EXPORT_INTERVAL"] = sdk.BATCH_DELAY_MS
         path = folder / "claude-settings.json"
         path.write_text(json.dumps(settings.merge([given, {"env": env, "otelHeadersHelper": ""}])))
         _, end = settings.option(start.args, "--settings")

@@ -22,17 +22,36 @@ class Codex(Harness):
         config = _config(start)
         return sdk.route_to(lambda signal: _destination(start, config, signal), start.environ)
 
+    def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        return sdk.HURRIED
+
     def arguments(self, start: Start, endpoint: Endpoint, folder: Path) -> list[str]:
         """An override is merged into the user's table, so it must keep their kind of exporter."""
         config = _config(start)
         ours = []
         for signal, key in EXPORTERS.items():
+            if _https_only(config, key):
+                continue
             if settings.table(config, "otel", key, "otlp-grpc"):
                 ours += ["-c", f'otel.{key}={{otlp-grpc={{endpoint="{endpoint.url}"}}}}']
             elif signal in sdk.RECORDED or settings.table(config, "otel", key, "otlp-http"):
                 ours += ["-c", f'otel.{key}={{otlp-http={{endpoint="{endpoint.url}/v1/{signal}",protocol="binary"}}}}']
         _, end = settings.option(start.args, "-c", "--config")
         return [*start.args[:end], *ours, *start.args[end:]]
+
+    def notices(self, start: Start) -> list[str]:
+        config = _config(start)
+        return [
+            f"Codex's {signal} are not recorded: with a client certificate, otel.{EXPORTERS[signal]} cannot be "
+            "redirected. Use otlp-grpc, or a collector on this machine."
+            for signal in sdk.RECORDED
+            if _https_only(config, EXPORTERS[signal])
+        ]
+
+
+def _https_only(config: settings.Table, key: str) -> bool:
+    """With a client certificate, Codex refuses plain HTTP, and no override can take the certificate away."""
+    return "client-certificate" in settings.table(config, "otel", key, "otlp-http", "tls")
 
 
 def _home(start: Start) -> Path:

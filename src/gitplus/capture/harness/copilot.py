@@ -1,8 +1,10 @@
 """Copilot CLI. The standard endpoint variable switches it on, unless its file exporter is chosen."""
 
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
-from gitplus.capture.harness import sdk
+from gitplus.capture.harness import sdk, settings
 from gitplus.capture.harness.backend import Route
 from gitplus.capture.harness.base import Endpoint, Harness, Start
 from gitplus.otlp.destination import HTTP_JSON, HTTP_PROTOBUF, Destination
@@ -28,14 +30,30 @@ class Copilot(Harness):
             protocol = HTTP_PROTOBUF if found.protocol == HTTP_PROTOBUF else HTTP_JSON
             return None if signal == "logs" else replace(found, protocol=protocol)
 
-        return sdk.route_to(destination, environ) if on and not _to_file(start) else None
+        route = sdk.route_to(destination, environ) if on and not _to_file(start) else None
+        return route and replace(route, headers_helper=_headers_helper(start))
 
     def environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
         return {TYPE: "otlp-http"} if _to_file(start) else {}
 
+    def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        """A helper's headers replace ours, so then the token goes in the path."""
+        return {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{endpoint.url}/t/{endpoint.token}"} if _headers_helper(start) else {}
+
     def notices(self, start: Start) -> list[str]:
         lost = _to_file(start)
         return [f"Copilot CLI has one exporter, so this run is recorded and not written to ${FILE}."] if lost else []
+
+
+def _headers_helper(start: Start) -> str | None:
+    """The user's `telemetry.headersProvider` as a shell command. Copilot runs it from the home folder."""
+    folder = Path(start.environ.get("COPILOT_HOME") or start.home / ".copilot")
+    provider = settings.table(settings.read(folder / "settings.json"), "telemetry", "headersProvider")
+    path, args = provider.get("path"), provider.get("args", [])
+    if not isinstance(path, str) or not isinstance(args, list):
+        return None
+    command = [str(start.home / path[2:]) if path.startswith("~/") else path, *map(str, args)]
+    return f"cd {shlex.quote(str(start.home))} && exec {shlex.join(command)}"
 
 
 def _to_file(start: Start) -> bool:

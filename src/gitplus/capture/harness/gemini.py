@@ -44,21 +44,24 @@ class Gemini(Harness):
                 | _headers(start.environ.get("GEMINI_TELEMETRY_OTLP_HEADERS", "")),
             )
 
-        return sdk.route_to(destination, start.environ)
+        return None if sdk.disabled(start.environ) else sdk.route_to(destination, start.environ)
 
     def environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        """The values are not the customary "true" and "false", so that a shim can tell a script's from ours."""
         if _to_google_cloud(_telemetry(start)):
             return {}
         environment = {
             "GEMINI_TELEMETRY_ENABLED": "1",
             "GEMINI_TELEMETRY_TARGET": "local",
-            "GEMINI_TELEMETRY_USE_CLI_AUTH": "false",
+            "GEMINI_TELEMETRY_USE_CLI_AUTH": "off",
             "GEMINI_TELEMETRY_OUTFILE": "",
-            "GEMINI_TELEMETRY_OTLP_PROTOCOL": "http",
-            "GEMINI_TELEMETRY_OTLP_ENDPOINT": endpoint.url_with_token,
+            "GEMINI_TELEMETRY_OTLP_ENDPOINT": endpoint.url,
             "GEMINI_TELEMETRY_OTLP_HEADERS": endpoint.headers,
         }
-        return environment if self.route(start) else environment | {"GEMINI_TELEMETRY_LOG_PROMPTS": "false"}
+        return environment if self.route(start) else environment | {"GEMINI_TELEMETRY_LOG_PROMPTS": "off"}
+
+    def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        return {_VARIABLES["otlpProtocol"]: "http"}
 
     def notices(self, start: Start) -> list[str]:
         telemetry = _telemetry(start)

@@ -32,17 +32,21 @@ def wire(command: Sequence[str], environ: Mapping[str, str], endpoint: Endpoint,
     """
     outer = trail.Trail.find(environ)
     own = outer.undo(environ) if outer else dict(environ)
-    agent, first = recognize(command)
+    shown, first = recognize(command)
+    earlier = outer.wired if outer and outer.token == endpoint.token else []
+    # An agent that was wired earlier is here because a wrapper of its name hands on the arguments that we gave it.
+    agent = shown if shown and shown.name not in earlier else None
     folder = Path(tempfile.mkdtemp(dir=scratch))
     starts = {name: Start(command[first:] if known is agent else (), own, Path.cwd()) for name, known in AGENTS.items()}
 
     changes = sdk.redirect(own, endpoint)
     for name, known in AGENTS.items():
         changes |= known.environment(starts[name], endpoint)
+    changes |= shown.own_environment(starts[shown.name], endpoint) if shown else {}
     env = {name: value for name, value in {**own, **changes}.items() if value is not None}
 
-    wired = [*(outer.wired if outer and outer.token == endpoint.token else ()), PurePath(command[0]).name]
-    wired += [agent.name] if agent else []
+    wired = [*earlier, PurePath(command[0]).name]
+    wired += [shown.name] if shown else []
     bin_folder = folder / "bin"
     shimmed = shims.install(bin_folder, own, wired)
     if shimmed:

@@ -39,6 +39,9 @@ class OpenCode(Harness):
             return {}
         return {CONTENT: json.dumps(settings.merge([content, {"experimental": {"openTelemetry": True}}]))}
 
+    def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
+        return sdk.HURRIED
+
     def notices(self, start: Start) -> list[str]:
         return [f"{CONTENT} is not a JSON object, so model calls are not recorded."] if _content(start) is None else []
 

@@ -10,7 +10,9 @@ from gitplus.otlp.request import SIGNALS, Signal
 
 RECORDED: tuple[Signal, ...] = ("traces", "logs")
 BATCH_DELAY_MS = "20"
-"""Codex and opencode exit without flushing, and any program can crash, so a batch must not wait."""
+"""Any program can crash, so a batch must not wait long."""
+HURRIED = {"OTEL_BSP_SCHEDULE_DELAY": "5", "OTEL_BLRP_SCHEDULE_DELAY": "5"}
+"""For an agent that exits without flushing, some 10 to 20 ms after its last signal."""
 
 _BACKEND_SETTING = re.compile(
     r"OTEL_EXPORTER_OTLP_((TRACES|LOGS|METRICS)_)?"
@@ -37,8 +39,7 @@ def redirect(environ: Mapping[str, str], endpoint: Endpoint) -> dict[str, str | 
         "OTEL_SDK_DISABLED": None,
         "OTEL_TRACES_SAMPLER": "always_on",
         "OTEL_TRACES_SAMPLER_ARG": None,
-        "OTEL_BSP_SCHEDULE_DELAY": BATCH_DELAY_MS,
-        "OTEL_BLRP_SCHEDULE_DELAY": BATCH_DELAY_MS,
+        **dict.fromkeys(HURRIED, BATCH_DELAY_MS),
     }
     if parent := _TRACEPARENT.fullmatch(environ.get("TRACEPARENT", "")):
         changes["TRACEPARENT"] = f"{parent[1]}{int(parent[3], 16) | 1:02x}"
@@ -82,7 +83,11 @@ def route(environ: Mapping[str, str]) -> Route | None:
         found = Destination.from_environ(environ, signal)
         return found if names_otlp(environ, signal) or (found.url and not exporters(environ, signal)) else None
 
-    return None if environ.get("OTEL_SDK_DISABLED", "").lower() == "true" else route_to(destination, environ)
+    return None if disabled(environ) else route_to(destination, environ)
+
+
+def disabled(environ: Mapping[str, str]) -> bool:
+    return environ.get("OTEL_SDK_DISABLED", "").lower() == "true"
 
 
 def route_to(destination: Callable[[Signal], Destination | None], environ: Mapping[str, str]) -> Route | None:
