@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test lint demo bench clean
+.PHONY: test test-agents lint demo bench clean
 
 test: lint
 	$(BIN)/pytest -q -n auto
+
+test-agents: $(VENV)/.dev build/agents/.installed
+	$(BIN)/pytest -q -n auto -m agents tests/agents
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -30,6 +33,12 @@ $(VENV)/.dev $(VENV)/.demo: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 build/mlflow/.installed:
 	$(PYTHON) -m venv build/mlflow
 	build/mlflow/bin/pip install --quiet mlflow
+	touch $@
+
+AGENTS ?= @anthropic-ai/claude-code @openai/codex @google/gemini-cli @github/copilot opencode-ai
+
+build/agents/.installed:
+	npm install --prefix build/agents --no-package-lock --no-audit --no-fund $(AGENTS)
 	touch $@
 
 clean:
