@@ -120,6 +120,7 @@ class Exporter:
         return urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=context))
 
     def _call(self, request: Request, headers: dict[str, str], seconds: float) -> None:
+        import gitplus.otlp.grpc_server  # noqa: F401, I001 (keeps gRPC's own logging out of the terminal)
         import grpc
 
         self._channel = self._channel or self._open_channel()

@@ -15,7 +15,7 @@ class Codex(Harness):
     name = "codex"
     title = "Codex"
     package = "@openai/codex"
-    signatures = ("codex",)
+    signatures = ("codex_", "codex-")
     when_silent = "a managed `[otel]` section wins over ours, and `--remote` or `--cloud` runs the model elsewhere"
 
     def route(self, start: Start) -> Route | None:
