@@ -1,0 +1,53 @@
+"""Record a real agent, print its audit, and check the audit against the model server's own ledger.
+
+Usage: python -m demo [FOLDER]. The repository is left in a new folder under FOLDER, which is build/demo by default.
+"""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from demo.compare import differences
+from demo.model_server import ModelServer, Reply, Tool
+from demo.workspace import Workspace
+
+HERE = Path(__file__).resolve().parent
+SCRIPT = [
+    Reply("I will read the changes first.", tool=Tool("read_file", {"path": "CHANGES.md"})),
+    Reply("Rate limit reached.", status=429),
+    Reply("Version 2 starts twice as fast, and", cut_short=True),
+    Reply("no longer loses drafts."),
+]
+
+
+def show(workspace: Workspace, command: str) -> None:
+    print(f"\n$ {command}", flush=True)
+    subprocess.run(shlex.split(command), cwd=workspace.repo, env=workspace.env | {"GIT_PAGER": "cat"}, check=True)
+
+
+def main(parent: Path) -> int:
+    parent.mkdir(parents=True, exist_ok=True)
+    files = {"agent.py": (HERE / "agent.py").read_text(), "CHANGES.md": "- Start faster\n- Keep drafts\n"}
+    workspace = Workspace(Path(tempfile.mkdtemp(prefix="run-", dir=parent.resolve())), files)
+    with ModelServer(SCRIPT) as server:
+        workspace.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "made-up"}
+        show(workspace, "git+ run -- python agent.py")
+    show(workspace, "git+ session show --audit")
+
+    if found := differences([asdict(call) for call in server.ledger], workspace.audit()):
+        print("\nThe audit differs from the model server's ledger:", *found, sep="\n  ", file=sys.stderr)
+        return 1
+    usages = [call.usage for call in server.ledger if call.usage]
+    print(
+        f"\nThe audit equals the model server's ledger: {len(server.ledger)} calls, "
+        f"{sum(usage.input for usage in usages):,} tokens in and {sum(usage.output for usage in usages):,} out."
+        f"\nThe repository is {workspace.repo}"
+    )
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]) if sys.argv[1:] else HERE.parent / "build" / "demo"))
