@@ -16,6 +16,24 @@ def write_durably(path: Path, data: bytes, mode: int = 0o444) -> None:
         os.fsync(file.fileno())
 
 
+def create_private(path: Path, data: bytes) -> bool:
+    """Create a secret file whole, readable by its owner alone. Returns False if it exists already."""
+    if path.exists():
+        return False
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (path.parent / ".gitignore").write_text("*\n")  # Some people keep their home folder in Git.
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        write_durably(draft, data, 0o600)
+        os.link(draft, path)
+    except FileExistsError:
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+    return True
+
+
 def sync_folder(folder: Path) -> None:
     """Flush the names in `folder` to disk."""
     descriptor = os.open(folder, os.O_RDONLY)

@@ -35,6 +35,13 @@ def read_records(repository: Repository, ref: str, oids: Collection[str]) -> lis
         return _verified([_open(objects, payload_name(ref), oid) for oid in oids])
 
 
+def find_record(repository: Repository, revision: str) -> Record | None:
+    """The commit that a revision, or a whole or shortened qualified id, names, read as a session's record."""
+    plain = revision.removeprefix(f"{repository.object_format}:")
+    oid = repository.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{plain}^{{commit}}")
+    return read_records(repository, ids.TRACE_REFS, [oid])[0] if oid else None
+
+
 def read_membership(repository: Repository) -> Membership | None:
     """The repository's authority, folded afresh. None if it has no genesis."""
     genesis = refs.read(repository, ids.GENESIS_REF)

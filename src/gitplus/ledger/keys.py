@@ -1,7 +1,6 @@
 """Signing keys on disk. The default one is made on first use and kept outside every repository."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -9,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from gitplus.errors import BadInput
-from gitplus.git.files import sync_folder, write_durably
+from gitplus.git.files import create_private
 from gitplus.git.repository import Repository
 from gitplus.records.sshsig import SecretKey, Signer
 
@@ -48,16 +47,7 @@ def create(path: Path) -> bool:
     encoded = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
     )
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (path.parent / ".gitignore").write_text("*\n")  # Some people keep their home folder in Git.
-    draft = path.with_name(f".{os.urandom(8).hex()}")
-    try:
-        write_durably(draft, encoded, 0o600)
-        with suppress(FileExistsError):
-            os.link(draft, path)
-            path.with_suffix(".pub").write_text(SecretKey(key.private_bytes_raw()).public_line + "\n")
-            sync_folder(path.parent)
-            return True
-        return False
-    finally:
-        draft.unlink(missing_ok=True)
+    made = create_private(path, encoded)
+    if made:
+        path.with_suffix(".pub").write_text(SecretKey(key.private_bytes_raw()).public_line + "\n")
+    return made

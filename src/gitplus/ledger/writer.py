@@ -80,8 +80,16 @@ class Writer:
             raise StorageError("The repository's genesis is gone", "Start again to make a new one.")
         return self._membership
 
-    def append(self, facts: Mapping[str, Sequence[Fact]], select: Select | None = None) -> dict[str, list[str]]:
-        """Write facts to their refs in one pack, and return the records' hex ids by ref. Raises StorageError."""
+    def append(
+        self,
+        facts: Mapping[str, Sequence[Fact]],
+        select: Select | None = None,
+        then: Callable[[dict[str, list[str]]], None] | None = None,
+    ) -> dict[str, list[str]]:
+        """Write facts to their refs in one pack, and return the records' hex ids by ref. Raises StorageError.
+
+        `then` gets the same answer before the writer's turn ends.
+        """
         with _storage_errors(self.store), refs.turn(self.store.records, facts) as my_turn:
             heads = {ref: refs.read(self.store.records, ref) for ref in facts}
             chosen = {ref: select(ref, heads[ref], offered) if select else offered for ref, offered in facts.items()}
@@ -89,16 +97,22 @@ class Writer:
             written = self._store(work)
             if written:
                 self._publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
+            if then:
+                then(written)
         self.written.update({ref: len(oids) for ref, oids in written.items()})
         self._keep_packs_few()
         return written
 
-    def close(self, last: Callable[[str], Sequence[Fact]] = lambda ref: ()) -> None:
-        """End each trace ref that this writer used with `last(ref)` and the closing record."""
+    def answer_for(self, ref: str) -> None:
+        """Close `ref` at the end even if nothing is written to it, so that its silence is on record."""
+        self.written[ref] += 0
+
+    def close(self, last: Sequence[Fact] = ()) -> None:
+        """End each trace ref that this writer used with the facts `last` and the closing record."""
+        counts = {ref: count + len(last) for ref, count in self.written.items() if ref.startswith(ids.TRACE_REFS)}
         try:
-            if self.id:
-                endings = {ref: last(ref) for ref in self.written if ref.startswith(ids.TRACE_REFS)}
-                self.append({ref: [*end, WriterClosed(self.written[ref] + len(end))] for ref, end in endings.items()})
+            if self.id and counts:
+                self.append({ref: [*last, WriterClosed(count)] for ref, count in counts.items()})
                 self.written.clear()
         finally:
             if self._merging:

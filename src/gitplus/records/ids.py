@@ -1,5 +1,6 @@
 """Ids, times and the names of refs."""
 
+import hashlib
 import os
 import re
 import time
@@ -14,11 +15,17 @@ TRACE_REFS = "refs/hub/trace/"
 
 # One component of a ref name, as git-check-ref-format(1) has it, that no command line could take for an option.
 _REF_COMPONENT = re.compile(r"(?![.-])(?!.*(?:\.\.|@\{))[^\s~^:?*\[\\/]{1,128}(?<!\.)(?<!\.lock)").fullmatch
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}").fullmatch
+
+
+def is_session(name: str) -> bool:
+    """Whether a session may be called `name`."""
+    return bool(_REF_COMPONENT(name)) and name.isprintable() and len(name.encode()) <= 240
 
 
 def checked_session(name: str) -> str:
     """`name`, if a session may be called that."""
-    if not _REF_COMPONENT(name) or not name.isprintable() or len(name.encode()) > 240:
+    if not is_session(name):
         raise BadInput(
             f"{name[:140]!r} cannot name a session",
             "Use 1 to 128 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
@@ -26,15 +33,26 @@ def checked_session(name: str) -> str:
     return name
 
 
-def id_series(milliseconds: int) -> str:
+def id_series(milliseconds: int, noise: str = "") -> str:
     """The first 32 characters of a UUIDv7. Four hex digits complete it, so one batch's ids sort in order."""
-    when, noise = f"{milliseconds:012x}", os.urandom(8).hex()
+    when, noise = f"{milliseconds:012x}", noise or os.urandom(8).hex()
     return f"{when[:8]}-{when[8:]}-7{noise[:3]}-{'89ab'[int(noise[3], 16) % 4]}{noise[4:7]}-{noise[7:15]}"
 
 
 def new_id() -> str:
     """A UUIDv7."""
     return id_series(now_ms()) + os.urandom(2).hex()
+
+
+def derived_id(milliseconds: int, seed: bytes) -> str:
+    """The UUIDv7 for a given moment that `seed` always gives."""
+    noise = hashlib.sha256(seed).hexdigest()
+    return id_series(milliseconds, noise) + noise[-4:]
+
+
+def id_time(name: str) -> int | None:
+    """The millisecond in a UUIDv7. None for any other name."""
+    return int(name[:8] + name[9:13], 16) if _UUID7(name) else None
 
 
 def now_ms() -> int:

@@ -56,6 +56,12 @@ class Membership:
         if self.founded:
             self._fold(log)
 
+    @property
+    def state(self) -> str:
+        """Changes whenever a verdict could. Derived state is keyed on it."""
+        entries = sorted(entry for member in self.members.values() for entry, _ in member.events)
+        return fingerprint(" ".join([self.repo_id, *entries]).encode())
+
     def visible(self, head: str | None) -> frozenset[str] | None:
         """The log entries that a writer who had seen `head` knew of. None if that head is not in the log."""
         if head is None or head not in self._parents:

@@ -1,0 +1,48 @@
+"""Which call asked for a tool. Ids and ancestry decide; time only chooses among a tool's own siblings."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from typing import Any
+
+from gitplus.audit.duplicates import Call
+from gitplus.audit.sightings import SpanKey, Thing, interval, own_span, parent_span
+from gitplus.records.trace import ToolOperation
+
+_TOOL_STOPS = frozenset({"tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"})
+
+
+class Causes:
+    """Finds the call behind a tool call, and says how it was found."""
+
+    def __init__(self, calls: list[Call]) -> None:
+        self._by_record = {seen.record: call for call in calls for seen in call.sightings}
+        self._by_request = {call.fact.response.request_id: call for call in calls if call.fact.response}
+        self._by_span: dict[SpanKey | None, Call] = {}
+        self._siblings: defaultdict[SpanKey | None, list[Call]] = defaultdict(list)
+        for call in sorted(calls, key=_start):
+            spans = [seen.fact for seen in call.sightings if own_span(seen.fact)]
+            self._by_span.update((own_span(fact), call) for fact in spans)
+            for parent in {parent_span(fact) for fact in spans}:
+                self._siblings[parent].append(call)
+
+    def of(self, tool: Thing[ToolOperation]) -> tuple[Call, str] | None:
+        """The call and the evidence: `record`, `request-id`, `parent-span`, or the derived `sibling-span`."""
+        fact = tool.fact
+        if fact.invocation and (call := self._by_record.get(fact.invocation)):
+            return call, "record"
+        if fact.request_id and (call := self._by_request.get(fact.request_id)):
+            return call, "request-id"
+        if (parent := parent_span(fact)) is None:
+            return None
+        if call := self._by_span.get(parent):
+            return call, "parent-span"
+        siblings = self._siblings.get(parent, [])
+        earlier = bisect_right(siblings, _start(tool), key=_start)
+        response = siblings[earlier - 1].fact.response if earlier else None
+        if response and _TOOL_STOPS.intersection(response.finish_reasons or ()):
+            return siblings[earlier - 1], "sibling-span"
+        return None
+
+
+def _start(thing: Thing[Any]) -> int:
+    return (interval(thing.fact) or (0, 0))[0]

@@ -1,0 +1,132 @@
+"""The JSON documents that scripts and pages rely on. Unknown values are left out."""
+
+from typing import Any
+
+import msgspec
+
+from gitplus.audit.projection import Invocation, Operation
+from gitplus.audit.session import Session
+from gitplus.audit.sightings import duration
+from gitplus.records import trace
+
+Json = dict[str, Any]
+"""Values may be record structs, which `records.document.encode` writes as they are."""
+
+_OBSERVED_TRANSPORTS = ("hook", "tap")
+
+
+def session_document(session: Session) -> Json:
+    """`session show --json`."""
+    work = session.work
+    return _known(
+        session=session.id,
+        startedAt=session.started_at,
+        agent=work.agent,
+        branch=work.branch,
+        instructions=work.instructions,
+        prompts=work.prompts,
+        commits=work.commits,
+        refs=work.refs,
+        pulls=work.pulls,
+        notes=work.notes,
+        decisions=work.decisions,
+        usage=session.usage,
+        unadmittedUsage=session.unadmitted_usage,
+        verifiedRecords=session.verified,
+        orderAttested=session.order_attested,
+        problems=session.problems,
+    )
+
+
+def audit_document(session: Session) -> Json:
+    """`session show --audit --json`."""
+    projection = session.projection
+    return session_document(session) | {
+        "coverage": session.coverage.level,
+        "coverageReasons": session.coverage.reasons,
+        "lanes": projection.lanes,
+        "invocations": [invocation_document(row) for row in projection.invocations],
+        "operations": [operation_document(operation) for operation in projection.operations],
+    }
+
+
+def invocation_document(row: Invocation) -> Json:
+    """One Invocation. `evidence` gives the class of each kind of value: observed, reported or derived."""
+    call = row.call.fact if row.call else None
+    context: Json = msgspec.to_builtins(call.context) if call and call.context else {}
+    context |= _known(inputPressure=row.input_pressure, exposure=row.exposure.first.record if row.exposure else None)
+    if row.exposure:
+        context |= {"pack": row.exposure.fact.pack, "renderDigest": row.exposure.fact.render_digest}
+    return _known(
+        id=row.first.record,
+        records=row.records,
+        lane=row.lane,
+        position=row.first.position,
+        recordedAt=row.first.issued_at,
+        trust=row.trust,
+        context=context,
+        runtime=_runtime(row, call) if call else None,
+        cost=row.cost,
+        operations=[operation_document(operation) for operation in row.operations],
+        capture=row.first.fact.capture or {} if call is None else call.capture or {},
+        evidence=evidence(row),
+    )
+
+
+def operation_document(operation: Operation) -> Json:
+    """One operation: its merged fact, and where it was first recorded."""
+    first, fact = operation.thing.first, operation.thing.fact
+    return _known(
+        id=first.record,
+        locator=None if first.index is None else trace.Locator(first.record, first.index),
+        lane=operation.lane,
+        position=first.position,
+        linkedBy=operation.linked_by,
+        **(msgspec.to_builtins(fact) | {"timing": _timing(fact)}),
+    )
+
+
+def evidence(row: Invocation) -> dict[str, str]:
+    """Transport never upgrades a class: only what a hook or a tap measured itself is observed."""
+    if row.call is None:
+        return {}
+    call = row.call.fact
+    measured = "observed" if call.capture and call.capture.transport in _OBSERVED_TRANSPORTS else "reported"
+    classes = {
+        "model": call.model and "reported",
+        "usage": call.usage and ("derived" if call.usage.source == "estimated" else "reported"),
+        "outcome": call.outcome and "reported",
+        "attempts": measured if call.attempts else None,
+        "timing": call.timing and measured,
+        "renderBytes": "observed" if call.context and call.context.render_bytes is not None else None,
+        "inputPressure": None if row.input_pressure is None else "derived",
+        "cost": row.cost and "derived",
+    }
+    return {name: kind for name, kind in classes.items() if kind}
+
+
+def _runtime(row: Invocation, call: trace.InvocationTelemetry) -> Json:
+    return _known(
+        operation=call.operation,
+        model=call.model,
+        usage=call.usage,
+        aggregate=row.aggregate or None,
+        outcome=call.outcome,
+        response=call.response,
+        attempts=call.attempts,
+        timing=_timing(call),
+        agent=call.agent,
+        conversation=call.conversation,
+    )
+
+
+def _timing(fact: trace.Sighting) -> Json | None:
+    if fact.timing is None:
+        return None
+    took = duration(fact)
+    timing: Json = msgspec.to_builtins(fact.timing)
+    return timing if took is None else timing | {"latencyMs": took / 1e6}
+
+
+def _known(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,121 @@
+"""The Invocation projection: what every interface shows of a trace."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from gitplus.audit import calls as call_rules
+from gitplus.audit import lanes as lane_rules
+from gitplus.audit.ancestry import Ancestry
+from gitplus.audit.causes import Causes
+from gitplus.audit.duplicates import Call, identify
+from gitplus.audit.lanes import Lane
+from gitplus.audit.prices import Cost
+from gitplus.audit.sightings import Seen, Thing
+from gitplus.records import trace
+from gitplus.records.document import Fact
+from gitplus.trust.verdicts import Verdict
+
+_STANDALONE = (trace.Retrieval, trace.ContextCompaction, trace.ContextTruncation, trace.WorkspaceTransition)
+
+
+class Operation(msgspec.Struct, eq=False):
+    """Anything that happened other than a model call. `linked_by` says why it stands under its Invocation."""
+
+    thing: Thing[Any]
+    lane: str
+    linked_by: str | None = None
+
+
+class Invocation(msgspec.Struct, eq=False):
+    """One logical model call. `call` is None for an exposure whose call never reported.
+
+    `aggregate` marks an agent run's totals that stand in for calls which were not seen one by one.
+    """
+
+    first: Seen[Any]
+    lane: str
+    call: Call | None
+    exposure: Thing[trace.ContextExposure] | None = None
+    operations: list[Operation] = []
+    aggregate: bool = False
+    trust: Verdict = Verdict.VERIFIED
+    cost: Cost | None = None
+
+    @property
+    def records(self) -> list[str]:
+        """The qualified ids of all the records that tell of it."""
+        things: list[Thing[Any] | None] = [self.exposure, self.call]
+        return list(dict.fromkeys(seen.record for thing in things if thing for seen in thing.sightings))
+
+    @property
+    def input_pressure(self) -> float | None:
+        """Input tokens over the effective input limit. The context window is another limit, and never stands in."""
+        fact = self.call.fact if self.call and not self.aggregate else None
+        taken = fact.usage.input_tokens if fact and fact.usage else None
+        limit = fact.context.effective_input_limit_tokens if fact and fact.context else None
+        return taken / limit if taken is not None and limit else None
+
+
+class Projection(msgspec.Struct):
+    """Invocations, and the operations that have none, each in ledger order."""
+
+    invocations: list[Invocation]
+    operations: list[Operation]
+    lanes: list[Lane]
+    missing_parents: int
+
+
+def project(facts: Sequence[Seen[Fact]]) -> Projection:
+    """Project facts that are all equally trusted."""
+    kinds: defaultdict[type, list[Seen[Any]]] = defaultdict(list)
+    for seen in facts:
+        kinds[type(seen.fact)].append(seen)
+    ancestry = Ancestry(facts)
+    tools, runs = identify(kinds[trace.ToolOperation]), identify(kinds[trace.AgentOperation])
+    tries = identify(kinds[trace.InvocationAttempt])
+    calls, wrappers = call_rules.logical_calls(kinds[trace.InvocationTelemetry], tries, [*tools, *runs], ancestry)
+    stand_ins = call_rules.stand_ins(runs, calls, ancestry)
+    exposures = {seen.record: Thing(seen.fact, [seen]) for seen in kinds[trace.ContextExposure]}
+    others = [*tools, *runs, *wrappers, *(thing for kind in _STANDALONE for thing in identify(kinds[kind]))]
+    claimed = {call.fact.exposure for call in calls}
+    unanswered = [exposure for record, exposure in exposures.items() if record not in claimed]
+
+    things: list[Thing[Any]] = [*calls, *others, *unanswered]
+    lanes, lane_of = lane_rules.assign(sorted(things, key=lambda thing: thing.first.position), ancestry)
+    rows = {
+        call: Invocation(call.first, lane_of[call], call, exposures.get(call.fact.exposure or "")) for call in calls
+    }
+    invocations = [
+        *rows.values(),
+        *(Invocation(run.first, lane_of[run], call, aggregate=True) for run, call in stand_ins.items()),
+        *(Invocation(exposure.first, lane_of[exposure], None, exposure) for exposure in unanswered),
+    ]
+    operations = [Operation(thing, lane_of[thing]) for thing in others if thing not in stand_ins]
+    operations.sort(key=lambda operation: operation.thing.first.position)
+    invocations.sort(key=lambda invocation: invocation.first.position)
+    return Projection(invocations, _attach(operations, rows), lanes, ancestry.missing_parents())
+
+
+def _attach(operations: list[Operation], rows: dict[Call, Invocation]) -> list[Operation]:
+    """Put each tool call, and each transition that it caused, under its Invocation. Returns the others."""
+    if not operations:
+        return []
+    causes = Causes(list(rows))
+    homes: dict[Operation, Invocation] = {}
+    by_reference: dict[object, Invocation] = {}
+    for operation in operations:
+        if isinstance(operation.thing.fact, trace.ToolOperation) and (cause := causes.of(operation.thing)):
+            homes[operation], operation.linked_by = rows[cause[0]], cause[1]
+            by_reference.update(((seen.record, seen.index), homes[operation]) for seen in operation.thing.sightings)
+    for operation in operations:
+        fact = operation.thing.fact
+        if isinstance(fact, trace.WorkspaceTransition) and (tool := fact.operation):
+            key = (tool.record, tool.index) if isinstance(tool, trace.Locator) else (tool, None)
+            if key in by_reference:
+                homes[operation], operation.linked_by = by_reference[key], "record"
+        if operation in homes:
+            homes[operation].operations.append(operation)
+    return [operation for operation in operations if operation not in homes]

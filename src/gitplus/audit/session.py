@@ -1,0 +1,168 @@
+"""Reads one session whole: verified, folded, projected and priced. Every interface goes through here."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Self
+
+import msgspec
+
+from gitplus.audit import coverage, totals
+from gitplus.audit.coverage import Coverage
+from gitplus.audit.prices import Prices
+from gitplus.audit.projection import Invocation, Projection, project
+from gitplus.audit.sightings import flatten, interval
+from gitplus.audit.totals import Totals
+from gitplus.git import refs
+from gitplus.ledger.history import read_history, read_membership
+from gitplus.ledger.store import Store
+from gitplus.records import ids
+from gitplus.records.document import Document
+from gitplus.records.record import Record
+from gitplus.trust.verdicts import Verdict, judge
+from gitplus.work import sessions
+from gitplus.work.sessions import Work
+
+
+class Problem(Document):
+    record: str
+    kind: Verdict
+    signer: str | None = None
+
+
+class Session(msgspec.Struct):
+    """`usage` sums trusted Invocations. Those of a signer who is not admitted are listed, but summed apart."""
+
+    id: str
+    work: Work
+    projection: Projection
+    coverage: Coverage
+    usage: Totals
+    unadmitted_usage: Totals | None
+    problems: list[Problem]
+    verified: int
+    order_attested: bool
+    started_at: str | None
+
+    @property
+    def agent(self) -> str | None:
+        """The coding agent that was started, else the name that the telemetry gives its agent or its dialect."""
+        if self.work.agent and self.work.agent.kind:
+            return self.work.agent.kind
+        call = next((row.call.fact for row in self.projection.invocations if row.call), None)
+        dialect = (call.capture.mapping or "").partition("/")[0] if call and call.capture else ""
+        named = next((lane.agent for lane in self.projection.lanes if lane.agent), None)
+        return _CODING_AGENTS.get(dialect) or named
+
+
+_CODING_AGENTS = {
+    "claude-code": "claude",
+    "codex": "codex",
+    "gemini-cli": "gemini",
+    "copilot-cli": "copilot",
+    "opencode": "opencode",
+}
+
+
+class Reader:
+    """Reads sessions against the authority and prices of the moment at which it was made."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.membership = read_membership(store.records)
+        self.prices = Prices(store.checkout.config, store.state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.prices.close()
+
+    def session(self, name: str) -> Session:
+        """The session as its refs are now, with every signature checked."""
+        _, work_records = self._judged(ids.SESSION_REFS + name)
+        history, trace_records = self._judged(ids.TRACE_REFS + name)
+        judged = [*work_records, *trace_records]
+        problems = [
+            Problem(ids.qualify(record.oid), verdict, next(iter(record.signers), None))
+            for record, verdict in judged
+            if verdict is not Verdict.VERIFIED
+        ]
+        trusted = [record for record, verdict in trace_records if verdict.counts]
+        facts = list(flatten(history, {record.oid for record in trusted}))
+        lasting = {record.envelope.writer for record in trusted if record.envelope and record.envelope.writer}
+        projection = project(facts)
+        assessed = coverage.assess(facts, lasting, projection, sum(v is not Verdict.VERIFIED for _, v in trace_records))
+        problems += [Problem(seen.record, Verdict.NOT_CLOSED) for seen in coverage.open_writers(facts, lasting)]
+
+        work = sessions.fold(record for record, verdict in work_records if verdict.counts)
+        usage = self._priced(projection.invocations) if projection.invocations else _declared(work)
+        unadmitted = self._add_unadmitted(projection, history, trace_records)
+        envelopes = [record.envelope for record, verdict in judged if verdict.counts and record.envelope]
+        return Session(
+            name,
+            work,
+            projection,
+            assessed,
+            usage,
+            unadmitted,
+            problems,
+            verified=sum(verdict is Verdict.VERIFIED for _, verdict in judged),
+            order_attested=all(envelope.parents is not None for envelope in envelopes),
+            started_at=_started_at(name, [envelope.issued_at for envelope in envelopes]),
+        )
+
+    def _judged(self, ref: str) -> tuple[list[Record], list[tuple[Record, Verdict]]]:
+        history = read_history(self.store.records, ref, refs.read(self.store.records, ref))
+        return history, judge(ref, history, self.membership)
+
+    def _priced(self, invocations: Sequence[Invocation]) -> Totals:
+        for row in invocations:
+            if row.call:
+                row.cost = self.prices.cost(row.call.fact.model, row.call.fact.usage, moment(row))
+        return totals.total(invocations)
+
+    def _add_unadmitted(
+        self, projection: Projection, history: list[Record], judged: list[tuple[Record, Verdict]]
+    ) -> Totals | None:
+        """They are projected apart, so that they cannot change what a trusted record says."""
+        waiting = {record.oid for record, verdict in judged if verdict is Verdict.NOT_ADMITTED}
+        if not waiting:
+            return None
+        apart = project(list(flatten(history, waiting)))
+        for lane in apart.lanes:
+            lane.id, lane.parent = _marked(lane.id), lane.parent and _marked(lane.parent)
+        for row in apart.invocations:
+            row.trust, row.lane = Verdict.NOT_ADMITTED, _marked(row.lane)
+            for operation in row.operations:
+                operation.lane = _marked(operation.lane)
+        projection.lanes += apart.lanes
+        projection.invocations += apart.invocations
+        return self._priced(apart.invocations)
+
+
+def moment(row: Invocation) -> int:
+    """The second at which a call was made, or else recorded."""
+    if row.call and (when := interval(row.call.fact)):
+        return when[0] // 1_000_000_000
+    with suppress(ValueError):
+        return max(0, int(datetime.fromisoformat(row.first.issued_at).timestamp()))
+    return 0
+
+
+def _marked(lane: str) -> str:
+    return f"{lane} (not admitted)"
+
+
+def _started_at(name: str, issued: list[str]) -> str | None:
+    """A session that was imported has the time of its beginning in its id."""
+    named = ids.id_time(name)
+    return min([*issued, *([ids.timestamp(named)] if named and named <= ids.now_ms() else [])], default=None)
+
+
+def _declared(work: Work) -> Totals:
+    """What `session.produced` records say, for a session that has no trace."""
+    return Totals(
+        input_tokens=totals.known_sum(usage.input_tokens for usage in work.usage),
+        output_tokens=totals.known_sum(usage.output_tokens for usage in work.usage),
+    )

@@ -1,0 +1,79 @@
+"""Records OTLP that was saved to files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from gitplus.capture.normalize import request_digest
+from gitplus.capture.recorder import Recorder
+from gitplus.errors import BadInput, StorageError
+from gitplus.ledger.writer import Writer
+from gitplus.otlp.files import read_requests
+from gitplus.otlp.intake import GROUP_BYTES
+from gitplus.otlp.request import Receipt, Request, Signal
+from gitplus.otlp.signals import Group
+
+
+@dataclass
+class Ingested:
+    session: str | None
+    requests: int = 0
+    records: int = 0
+    faults: int = 0
+
+
+def ingest(
+    writer: Writer,
+    names: Sequence[str],
+    say: Callable[[str], None],
+    *,
+    session: str | None = None,
+    signal: Signal | None = None,
+    stage: str | None = None,
+    sampling: str = "unknown",
+) -> Ingested:
+    """Record the files into one session, going on past what is unreadable. Raises StorageError.
+
+    The default session is named after the first request, so reading a file again, or after it grew, repeats nothing.
+    """
+    result = Ingested(session)
+
+    def route(request: Request, _group: Group, _own: str | None) -> str:
+        result.session = result.session or f"ingest-{request_digest(request)[:12]}"
+        return result.session
+
+    def fault(where: str, message: object) -> None:
+        result.faults += 1
+        say(f"{where}: {message}")
+
+    recorder = Recorder(writer, route, stage)
+
+    def requests() -> Iterator[tuple[str, Request]]:
+        for name in names:
+            try:
+                yield from read_requests(name, signal)
+            except BadInput as error:
+                recorder.refused(error)
+                fault(name, error)
+
+    for group in _groups(requests()):
+        for (where, _), answer in zip(group, recorder.record([request for _, request in group]), strict=True):
+            if isinstance(answer, StorageError):
+                raise answer
+            result.requests += isinstance(answer, Receipt)
+            if not isinstance(answer, Receipt) or answer.rejected:
+                fault(where, f"rejected {answer.reason}" if isinstance(answer, Receipt) else answer)
+    result.records = writer.written.total()
+    recorder.close(sampling)
+    return result
+
+
+def _groups(requests: Iterator[tuple[str, Request]]) -> Iterator[list[tuple[str, Request]]]:
+    group, size = [], 0
+    for found in requests:
+        group.append(found)
+        size += len(found[1].body)
+        if size >= GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

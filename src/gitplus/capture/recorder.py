@@ -1,0 +1,137 @@
+"""Turns requests into durable records, and keeps count of what it could not."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from threading import RLock
+
+from gitplus.capture import normalize
+from gitplus.capture.lineage import Lineage
+from gitplus.capture.normalize import Route
+from gitplus.capture.novelty import Novelty
+from gitplus.capture.selection import into_records
+from gitplus.errors import BadInput, GitPlusError, StorageError
+from gitplus.ledger.writer import Writer
+from gitplus.otlp.decode import decode
+from gitplus.otlp.request import Receipt, Request
+from gitplus.records import ids
+from gitplus.records.document import Fact
+from gitplus.records.trace import Sighting, TraceHealth
+
+_MAX_UNWRITTEN = 10_000
+
+
+class Recorder:
+    """The sink of a receiver, of `ingest`, and of anything else that captures. It may be called from any thread.
+
+    `stage` is where the telemetry is taken from, if that is known. `on_error` hears of each loss as it happens.
+    """
+
+    def __init__(
+        self, writer: Writer, route: Route, stage: str | None, on_error: Callable[[str], None] = lambda message: None
+    ) -> None:
+        self.writer = writer
+        self.rejected = 0
+        self.refusals = 0
+        self.last_error: str | None = None
+        self._route = route
+        self._stage = stage
+        self._on_error = on_error
+        self._unwritten: set[str] = set()
+        self._lineage = Lineage()
+        self._novelty = Novelty(writer.store, writer.signer.fingerprint)
+        self.lock = RLock()
+
+    @property
+    def lost_requests(self) -> int:
+        """Requests that were refused, or that could not be written and have not come again."""
+        return self.refusals + len(self._unwritten)
+
+    def record(self, requests: Sequence[Request]) -> list[Receipt | GitPlusError]:
+        """Record the requests in one write. An unreadable one costs only itself."""
+        with self.lock:
+            facts: defaultdict[str, list[Fact]] = defaultdict(list)
+            results = [self._read(request, facts) for request in requests]
+            answered = [place for place, result in enumerate(results) if isinstance(result, Receipt)]
+            try:
+                self.add(facts)
+            except StorageError as error:
+                self._note(str(error))
+                for place in answered:
+                    if requests[place].signal != "metrics":
+                        results[place] = error
+                        if len(self._unwritten) < _MAX_UNWRITTEN:
+                            self._unwritten.add(normalize.request_digest(requests[place]))
+                return results
+            if self._unwritten:
+                self._unwritten -= {normalize.request_digest(requests[place]) for place in answered}
+            for result in results:
+                if isinstance(result, Receipt) and result.rejected:
+                    self.rejected += result.rejected
+                    self._note(f"Rejected {result.reason}")
+            return results
+
+    def add(self, facts: Mapping[str, Sequence[Fact]]) -> dict[str, list[tuple[str, Fact]]]:
+        """Write each session's facts that are new. Returns its records' hex ids and facts. Raises StorageError."""
+        chosen: dict[str, tuple[str | None, list[Fact]]] = {}
+
+        def select(ref: str, head: str | None, offered: Sequence[Fact]) -> list[Fact]:
+            chosen[ref] = (head, into_records(self._novelty.fresh(ref, head, offered)))
+            return chosen[ref][1]
+
+        def note(written: Mapping[str, list[str]]) -> None:
+            for ref, oids in written.items():
+                head, records = chosen[ref]
+                added[ref.removeprefix(ids.TRACE_REFS)] = pairs = list(zip(oids, records, strict=True))
+                self._novelty.note(ref, head, pairs)
+
+        added: dict[str, list[tuple[str, Fact]]] = {}
+        with self.lock:
+            if work := {ids.TRACE_REFS + session: offered for session, offered in facts.items() if offered}:
+                self.writer.append(work, select, note)
+            for session, offered in facts.items():
+                self._lineage.written(session, offered)
+        return added
+
+    def refused(self, error: GitPlusError) -> None:
+        """Count a request that was lost whole."""
+        self.refusals += 1
+        self._note(str(error))
+
+    def close(self, sampling: str = "unknown", reasons: Sequence[str] = ()) -> None:
+        """End each session with what is known of its health. `none` vouches that nothing was sampled upstream."""
+        with self.lock:
+            causes = [*reasons, *["request-refused"] * bool(self.refusals), *["write-failed"] * bool(self._unwritten)]
+            health = TraceHealth(
+                stage=self._stage,
+                source="otel",
+                sampling=sampling,
+                transformed=False,
+                dropped=0,
+                reasons=causes or None,
+            )
+            try:
+                self.writer.close([health] if causes or sampling != "unknown" else [])
+            finally:
+                self._novelty.close()
+
+    def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
+        try:
+            harvests = normalize.normalize(request, decode(request), self._route, self._stage)
+        except BadInput as error:
+            if request.signal != "metrics":
+                self.refused(error)
+            return error
+        for session, harvest in harvests.items():
+            facts[session] += sorted(harvest.facts, key=_start)
+            facts[session] += self._lineage.links(session, harvest.facts, harvest.bystanders)
+            facts[session] += filter(None, [harvest.health(request, self._stage)])
+        return normalize.receipt(harvests)
+
+    def _note(self, message: str) -> None:
+        self.last_error = message
+        self._on_error(message)
+
+
+def _start(fact: Sighting) -> int:
+    """Exporters send spans in the order that they ended. Within a request, they read better as they began."""
+    return fact.timing.start_unix_nano or fact.timing.end_unix_nano or 0 if fact.timing else 0

@@ -1,0 +1,94 @@
+"""Records one command. Whatever goes wrong with recording, the command runs, and the loss is said."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitplus.capture.child import Child
+from gitplus.capture.harness import Endpoint, hint_when_silent, wire
+from gitplus.errors import GitPlusError
+from gitplus.ledger.store import Store
+from gitplus.ledger.writer import Writer
+from gitplus.otlp.listen import listen
+from gitplus.records import ids
+
+if TYPE_CHECKING:
+    from gitplus.audit.session import Session
+    from gitplus.capture.recording import Recording
+
+_READ_BACK_AT_MOST = 5000  # Records. Summing up a longer session would keep the user waiting.
+
+
+@dataclass
+class Result:
+    """`status` is negative for a signal. `audit` is the session as read back, if it was recorded and is short."""
+
+    status: int
+    session: str | None = None
+    records: int = 0
+    audit: "Session | None" = None
+    notices: list[str] = field(default_factory=list)
+
+
+def run(
+    command: Sequence[str], repo: Path | None, session: str | None, key: Path | None, say: Callable[[str], None]
+) -> Result:
+    """Run `command` to its end. Raises only for a bad session name, or a command that does not start."""
+    session = ids.checked_session(session) if session else ids.new_id()
+    with ExitStack() as cleanup:
+        try:
+            writer = Writer.open(Store.open(repo), say, key, lasting=True)
+            listener, url = listen()
+            cleanup.enter_context(listener)
+            endpoint = Endpoint(url, secrets.token_hex(16))
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
+            launch = wire(command, os.environ, endpoint, Path(scratch))
+        except Exception as error:
+            say(f"not recording: {_reason(error)}")
+            return Result(Child(command, os.environ).wait(), notices=["nothing was recorded"])
+        for notice in launch.notices:
+            say(notice)
+
+        # The child starts first. What it sends while the receiver loads waits in the socket's backlog.
+        child = Child(launch.argv, launch.env)
+        result = Result(0, session)
+        try:
+            from gitplus.capture.recording import Recording
+
+            recording = Recording(writer, session, listener, endpoint.token, launch.backend)
+        except Exception as error:
+            listener.close()
+            return Result(child.wait(), notices=[f"nothing was recorded: {_reason(error)}"])
+        _attempt(result, "the session was not opened", lambda: recording.open(launch.harness))
+        result.status = child.wait()
+        _finish(recording, result)
+        if result.audit and not result.audit.projection.invocations and not recording.lost:
+            result.notices += filter(None, [hint_when_silent(launch)])
+        return result
+
+
+def _finish(recording: "Recording", result: Result) -> None:
+    _attempt(result, "the session was not closed", lambda: recording.finish(result.status))
+    result.notices += recording.notices
+    result.records = recording.records
+    if result.records <= _READ_BACK_AT_MOST:
+        _attempt(result, "the session could not be read back", lambda: setattr(result, "audit", recording.read_back()))
+
+
+def _attempt(result: Result, loss: str, step: Callable[[], None]) -> None:
+    try:
+        step()
+    except Exception as error:
+        result.notices.append(f"{loss}: {_reason(error)}")
+
+
+def _reason(error: Exception) -> str:
+    """Only our own errors are quoted in full: another's text could hold what the agent sent."""
+    if isinstance(error, GitPlusError):
+        return str(error)
+    return error.strerror if isinstance(error, OSError) and error.strerror else f"unexpected {type(error).__name__}"

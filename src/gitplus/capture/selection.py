@@ -1,0 +1,42 @@
+"""Which facts get a record of their own. High-volume detail shares one, as Specification 1 allows."""
+
+import re
+from collections.abc import Sequence
+
+from gitplus.records.document import Fact
+from gitplus.records.trace import MAX_BATCH_ENTRIES, Batch, Detail, SpanLink, ToolOperation
+
+_READS = re.compile(
+    r"read(_?(many_)?files?)?|view|glob|grep(_search|_files)?|rg|ls|list(_dir(ectory)?)?|search_file_content",
+    re.IGNORECASE,
+).fullmatch
+
+
+def into_records(facts: Sequence[Fact]) -> list[Fact]:
+    """Batch each run of successful reads where it stands, and all span links at the end."""
+    records: list[Fact] = []
+    reads: list[Detail] = []
+    links: list[Detail] = []
+    for fact in facts:
+        if type(fact) is SpanLink:
+            links.append(fact)
+        elif type(fact) is ToolOperation and _is_plain_read(fact):
+            reads.append(fact)
+        else:
+            if reads:
+                records += _batches(reads)
+                reads = []
+            records.append(fact)
+    return [*records, *_batches(reads), *_batches(links)]
+
+
+def _is_plain_read(operation: ToolOperation) -> bool:
+    failed = operation.outcome is not None and operation.outcome.status == "error"
+    cut = operation.result is not None and operation.result.truncated
+    return bool(_READS(operation.tool.name)) and not (failed or cut or operation.mutation)
+
+
+def _batches(entries: list[Detail]) -> list[Fact]:
+    if len(entries) == 1:
+        return [*entries]
+    return [Batch(entries[start : start + MAX_BATCH_ENTRIES]) for start in range(0, len(entries), MAX_BATCH_ENTRIES)]

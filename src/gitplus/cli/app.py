@@ -1,0 +1,56 @@
+"""The top-level command, and the one place where errors become messages and exit statuses."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from gitplus import __version__
+from gitplus.cli.terminal import say
+from gitplus.errors import GitPlusError
+
+# Each command is the object of that name in a module of this package, which is imported only when it is needed.
+_COMMANDS = {
+    "run": "run",
+    "session": "session",
+    "usage": "usage",
+    "serve": "serve",
+    "ingest": "ingest",
+    "trace": "trace",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = _COMMANDS.get(cmd_name)
+        return getattr(import_module(f"gitplus.cli.{module}"), f"{cmd_name}_command") if module else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="git+ %(version)s")
+def app() -> None:
+    """A flight recorder for AI agents: each model call as a signed Git commit.
+
+    \b
+    Record an agent, then read what it did:
+      git+ run -- claude
+      git+ session show --audit
+    """
+
+
+def run() -> None:
+    """Run the command in `sys.argv`, and exit. Set GITPLUS_TRACEBACK=1 to see where an error came from."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(prog_name="git+")
+    except (GitPlusError, OSError) as error:
+        if os.environ.get("GITPLUS_TRACEBACK"):
+            raise
+        say(str(error))
+        sys.exit(error.exit_status if isinstance(error, GitPlusError) else 1)

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from gitplus.records import ids
+from gitplus.records.trace import STAGES
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def session_name(_context: click.Context, _parameter: click.Parameter, name: str | None) -> str | None:
+    """Checks a `--session` that names where to write."""
+    return None if name is None else ids.checked_session(name)
+
+
+repo = click.option("--repo", type=PATH, help="A path in the repository. The default is the current one.")
+key = click.option("--key", type=PATH, help="An OpenSSH Ed25519 private key to sign with, in place of your own.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+stage = click.option(
+    "--stage", type=click.Choice(STAGES, case_sensitive=False), help="Where the telemetry is taken from, if you know."
+)
+unsampled = click.option(
+    "--unsampled",
+    "sampling",
+    flag_value="none",
+    default="unknown",
+    help="Vouch that nothing upstream samples or filters. Without this, coverage is never complete.",
+)

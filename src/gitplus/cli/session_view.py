@@ -1,0 +1,67 @@
+"""The head of `session show`: the work, the totals, and whether the record is whole."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from gitplus.audit.session import Session
+from gitplus.audit.totals import Totals
+from gitplus.cli import phrases
+from gitplus.cli.sheet import BAD, BOLD, DOUBT, GOOD, Row
+from gitplus.trust.verdicts import Verdict
+
+_COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
+_NAMED_AT_MOST = 3
+
+
+def session_rows(session: Session, *, audit: bool) -> Iterator[Row]:
+    """The rows above the Invocations."""
+    yield Row(None, [f"Session {session.id}"], BOLD)
+    rows = [*_work(session), *_usage(session), *_trust(session)]
+    if audit:
+        level, reasons = session.coverage
+        rows += [Row("coverage", [level], _COVERAGE_STYLES[level]), *(Row("", [reason]) for reason in reasons)]
+    yield from (row._replace(indent=2) for row in rows if row.parts)
+
+
+def _work(session: Session) -> Iterator[Row]:
+    work = session.work
+    yield Row("started", [phrases.local_time(session.started_at)] if session.started_at else [])
+    details = [work.agent.model, work.agent.harness] if work.agent else []
+    yield Row("agent", [name for name in (session.agent, *details) if name])
+    yield Row("branch", [ref.removeprefix("refs/heads/") for ref in dict.fromkeys([work.branch, *work.refs]) if ref])
+    yield from (Row("prompt", [prompt.prompt]) for prompt in work.prompts)
+    yield Row("commits", [commit[:12] for commit in work.commits])
+    yield Row("pulls", work.pulls)
+    yield from (Row("note", [note]) for note in work.notes)
+    for decision in work.decisions:
+        answer = f"chose {decision.chose}" if decision.chose else f"open: {' or '.join(decision.options)}"
+        yield Row("decision", [decision.question, answer])
+
+
+def _usage(session: Session) -> Iterator[Row]:
+    usage = session.usage
+    if usage == Totals():
+        yield Row("usage", ["unknown: nothing was captured"], DOUBT)
+    else:
+        counted = [phrases.some(usage.invocations, "Invocation")] if usage.invocations else []
+        yield Row("usage", counted + phrases.tokens(usage))
+    if usage.cost_usd is not None:
+        yield Row("cost", [f"{phrases.cost(usage)} (derived from {' and '.join(usage.price_sources)})"])
+    for place, caveat in enumerate(phrases.cost_caveats(usage)):
+        first = place == 0 and usage.cost_usd is None
+        yield Row("cost" if first else "", [f"unknown: {caveat}" if first else caveat], DOUBT)
+    if apart := session.unadmitted_usage:
+        counted = [f"not admitted, so summed apart: {phrases.some(apart.invocations or 0, 'Invocation')}"]
+        yield Row("", counted + phrases.tokens(apart), DOUBT)
+
+
+def _trust(session: Session) -> Iterator[Row]:
+    verified = [f"{session.verified:,} verified", *([] if session.order_attested else ["order not attested"])]
+    yield Row("records", verified, None if session.problems else GOOD)
+    kinds: defaultdict[Verdict, list[str]] = defaultdict(list)
+    for problem in session.problems:
+        kinds[problem.kind].append(phrases.short_record(problem.record))
+    for kind, records in kinds.items():
+        more = [f"and {len(records) - _NAMED_AT_MOST:,} more"] if len(records) > _NAMED_AT_MOST else []
+        named = [kind.replace("-", " "), *records[:_NAMED_AT_MOST], *more]
+        yield Row("problem", named, DOUBT if kind is Verdict.NOT_CLOSED else BAD)

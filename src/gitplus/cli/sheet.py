@@ -1,0 +1,57 @@
+"""Lays out labelled rows to fit the terminal, behind a gutter that draws lanes."""
+
+import textwrap
+from typing import Any, NamedTuple
+
+import click
+
+from gitplus.cli import terminal
+
+SEPARATOR = " · "
+BOLD: dict[str, Any] = {"bold": True}
+DIM: dict[str, Any] = {"dim": True}
+BAD: dict[str, Any] = {"fg": "red"}
+DOUBT: dict[str, Any] = {"fg": "yellow"}
+GOOD: dict[str, Any] = {"fg": "green"}
+_LABEL = 11
+
+
+class Row(NamedTuple):
+    """`parts` are joined by a dot, and a long row breaks between them. A row with no label is a heading."""
+
+    label: str | None
+    parts: list[str]
+    style: dict[str, Any] | None = None
+    indent: int = 0
+
+
+class Sheet:
+    """Collects lines."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._width = terminal.width()
+        self._colours = terminal.colours()
+
+    def add(self, row: Row, gutter: str = "", later_gutter: str | None = None) -> None:
+        """Add a row. `later_gutter` stands before the lines that it wraps onto."""
+        lead = " " * row.indent + ("" if row.label is None else terminal.plain(row.label).ljust(_LABEL - 1) + " ")
+        room = max(20, self._width - len(gutter) - len(lead))
+        text = terminal.plain(SEPARATOR.join(row.parts))
+        for piece in [text] if len(text) <= room else _broken(row.parts, room):
+            if self._colours:
+                styled = click.style(piece, **row.style) if row.style else piece
+                self.lines.append(click.style(gutter, fg="blue") + click.style(lead, dim=True) + styled)
+            else:
+                self.lines.append((gutter + lead + piece).rstrip())
+            gutter, lead = gutter if later_gutter is None else later_gutter, " " * len(lead)
+
+
+def _broken(parts: list[str], room: int) -> list[str]:
+    lines: list[str] = []
+    for part in map(terminal.plain, parts):
+        if lines and len(lines[-1]) + len(SEPARATOR) + len(part) <= room:
+            lines[-1] += SEPARATOR + part
+        else:
+            lines += [part] if len(part) <= room else textwrap.wrap(part, room, break_on_hyphens=False)
+    return lines

@@ -1,0 +1,72 @@
+"""Writing to the terminal. Recorded text stays text: it can neither move the cursor nor change colours."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from shutil import get_terminal_size
+
+import click
+
+_PIPED_WIDTH = 80
+_SLOW_FROM = 20
+
+
+def say(message: str) -> None:
+    """One line of diagnostics. A closed stderr is no reason to stop."""
+    with suppress(OSError):
+        click.echo(f"git+: {plain(message)}", err=True)
+
+
+def plain(text: str) -> str:
+    """`text` with everything that is not printable spelled out as an escape."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def width() -> int:
+    """The columns to fit. Piped output is the same everywhere."""
+    return max(40, get_terminal_size().columns) if sys.stdout.isatty() else _PIPED_WIDTH
+
+
+def colours() -> bool:
+    """Whether to style the output."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show(lines: Sequence[str]) -> None:
+    """Print lines, through the user's pager if they do not fit the terminal."""
+    text = "\n".join(lines)
+    if sys.stdout.isatty() and len(lines) >= get_terminal_size().lines:
+        os.environ.setdefault("LESS", "FRX")
+        click.echo_via_pager(text, color=colours())
+    else:
+        click.echo(text, color=True)
+
+
+def show_json(document: object) -> None:
+    """Print a document as indented JSON."""
+    from gitplus.records.document import encode
+
+    click.echo(encode(document), nl=False)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[int]) -> list[str]:
+    """Aligned columns. Those at the indexes `numbers` are aligned to the right."""
+    cells = [list(header), *([plain(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "  ".join(
+            cell.rjust(size) if place in numbers else cell.ljust(size)
+            for place, (cell, size) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in cells
+    ]
+    return [click.style(lines[0], bold=True) if colours() else lines[0], *lines[1:]]
+
+
+def progress(names: list[str], label: str = "Reading sessions") -> Iterator[str]:
+    """Show a bar on a terminal's stderr while a long list is worked through."""
+    with click.progressbar(
+        names, label=label, file=sys.stderr, hidden=len(names) < _SLOW_FROM or not sys.stderr.isatty()
+    ) as bar:
+        yield from bar

@@ -1,0 +1,89 @@
+"""`git+ usage`."""
+
+import csv
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from gitplus.audit import usage
+from gitplus.audit.index import Index
+from gitplus.audit.session import Reader
+from gitplus.audit.totals import Totals
+from gitplus.cli import options, phrases, terminal
+from gitplus.errors import BadInput
+from gitplus.ledger.store import Store
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@click.command("usage")
+@click.option(
+    "--by", type=click.Choice(list(usage.GROUPINGS), case_sensitive=False), default="day", help="What a row is."
+)
+@click.option("--since", metavar="WHEN", help="Only calls from then on: 2027-01-31, today, 7d, 12h.")
+@options.as_json
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@options.repo
+def usage_command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path | None) -> None:
+    """Sum tokens and cost over all sessions.
+
+    Tokens are reported by providers. Cost is derived from list prices, and is not a bill.
+
+    \b
+    Example:
+      git+ usage --by model --since 7d
+    """
+    if as_json and as_csv:
+        raise BadInput("Both --json and --csv were given", "Give one of them.")
+    start = usage.parse_since(since) if since is not None else None
+    with Reader(Store.open(repo)) as reader:
+        report = usage.report(Index(reader, terminal.progress), by, start)
+    if as_json:
+        rows = [({by: key} if key else {}) | msgspec.to_builtins(totals) for key, totals in report.rows.items()]
+        terminal.show_json({"by": by, "rows": rows, "total": report.total, "incompleteSessions": report.incomplete})
+    elif as_csv:
+        _write_csv(by, report)
+    else:
+        _show(by, report)
+
+
+def _show(by: str, report: usage.Report) -> None:
+    if not report.rows:
+        terminal.say("no model call was captured in that time, so usage and cost are unknown")
+        return
+    named = [(phrases.short_session(key) if key else "(unknown)", totals) for key, totals in report.rows.items()]
+    rows = [
+        [
+            name,
+            *map(
+                phrases.number, (sums.invocations, sums.input_tokens, sums.cache_read_input_tokens, sums.output_tokens)
+            ),
+            phrases.cost(sums),
+        ]
+        for name, sums in [*named, ("total", report.total)]
+    ]
+    lines = terminal.table([by.upper(), "CALLS", "INPUT", "CACHE-READ", "OUTPUT", "COST"], rows, range(1, 6))
+    sources = " and ".join(report.total.price_sources)
+    notes = [f"cost is derived from {sources}"] if sources else []
+    notes += phrases.cost_caveats(report.total)
+    if report.incomplete:
+        notes.append(f"coverage is not complete in {phrases.some(report.incomplete, 'session')}")
+    terminal.show([*lines, *[""] * bool(notes), *(terminal.plain(f"{note[0].upper()}{note[1:]}.") for note in notes)])
+
+
+def _write_csv(by: str, report: usage.Report) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([by, *Totals.__struct_encode_fields__])
+    for key, totals in report.rows.items():
+        writer.writerow(map(_cell, (key, *msgspec.structs.astuple(totals))))
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, list):
+        value = "; ".join(value)
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(_FORMULA_STARTS) + terminal.plain(value)
+    return f"{value:.12f}".rstrip("0").rstrip(".") if isinstance(value, float) else value

@@ -1,0 +1,76 @@
+"""Folds a session ref into what was asked for, decided and produced. It never reads a trace."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from gitplus.records.document import Document
+from gitplus.records.record import Record
+from gitplus.records.session import (
+    DecisionRequested,
+    DecisionResolved,
+    SessionAgent,
+    SessionOpened,
+    SessionProduced,
+    SessionUsage,
+)
+
+
+class Prompt(Document):
+    role: str
+    prompt: str
+
+
+class Decision(Document):
+    id: str
+    question: str
+    options: list[str]
+    chose: str | None = None
+    note: str | None = None
+
+
+class Work(msgspec.Struct):
+    """The distilled provenance of one session."""
+
+    agent: SessionAgent | None = None
+    branch: str | None = None
+    instructions: str | None = None
+    prompts: list[Prompt] = []
+    commits: list[str] = []
+    refs: list[str] = []
+    pulls: list[str] = []
+    notes: list[str] = []
+    decisions: list[Decision] = []
+    usage: list[SessionUsage] = []
+
+
+def fold(records: Iterable[Record]) -> Work:
+    """The work in trusted records. The opening with the lowest id names the agent, and the last answer wins."""
+    work = Work()
+    openings: dict[str, SessionOpened] = {}
+    decisions: dict[str, Decision] = {}
+    answers: dict[str, DecisionResolved] = {}
+    for record in records:
+        record_id = record.envelope.id if record.envelope else ""
+        match record.fact:
+            case SessionOpened() as opened:
+                openings[record_id] = opened
+                work.prompts += [Prompt(opened.role, opened.prompt)] if opened.prompt else []
+            case SessionProduced() as produced:
+                work.commits += produced.commits
+                work.refs += produced.refs
+                work.pulls += produced.pulls
+                work.notes += filter(None, [produced.note])
+                work.usage += filter(None, [produced.usage])
+            case DecisionRequested(question=question, options=options):
+                decisions[record_id] = Decision(record_id, question, options)
+            case DecisionResolved() as answer:
+                answers[answer.decision] = answer
+    if openings:
+        first = openings[min(openings)]
+        work.agent, work.branch = first.agent, first.branch
+        work.instructions = first.context.instructions if first.context else None
+    for name in decisions.keys() & answers.keys():
+        decisions[name].chose, decisions[name].note = answers[name].chose, answers[name].note
+    work.decisions = list(decisions.values())
+    return work
