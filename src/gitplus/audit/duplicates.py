@@ -213,12 +213,12 @@ def _contradict(one: InvocationTelemetry, other: InvocationTelemetry) -> bool:
 
 
 def _source(fact: Sighting) -> tuple[str | None, str | None, bool]:
-    """One source reports a call once. A producer's logs with usage and those without are two sources."""
+    """One source reports a call once. A producer's logs that say how it ended and those that do not are two."""
     capture = fact.capture
     if capture is None:
         return None, None, False
-    counts = capture.signal == "log" and isinstance(fact, InvocationTelemetry) and fact.usage is not None
-    return capture.producer or capture.transport, capture.signal, counts
+    ends = capture.signal == "log" and isinstance(fact, InvocationTelemetry) and fact.outcome is not None
+    return capture.producer or capture.transport, capture.signal, ends
 
 
 def _answered(call: InvocationTelemetry) -> bool | None:

@@ -8,27 +8,19 @@ from importlib import import_module
 import click
 
 from gitplus import __version__
+from gitplus.cli import commands
 from gitplus.cli.terminal import say
 from gitplus.errors import GitPlusError
-
-# Each command is the object of that name in a module of this package, which is imported only when it is needed.
-_COMMANDS = {
-    "run": "run",
-    "session": "session",
-    "usage": "usage",
-    "serve": "serve",
-    "ingest": "ingest",
-    "trace": "trace",
-}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        files = os.listdir(commands.__path__[0])
+        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _COMMANDS.get(cmd_name)
-        return getattr(import_module(f"gitplus.cli.{module}"), f"{cmd_name}_command") if module else None
+        known = cmd_name in self.list_commands(ctx)
+        return import_module(f"{commands.__name__}.{cmd_name}").command if known else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -23,7 +23,7 @@ def invocation_rows(row: Invocation) -> Iterator[Row]:
     sections = {
         "Context": _context(row, call.context if call else None),
         "Runtime": _runtime(row, call) if call else [Row(None, ["the call never reported"], DOUBT)],
-        "Attempts": map(_attempt, call.attempts or ()) if call else (),
+        "Attempts": _attempts(call.attempts or []) if call else (),
         "Operations": (operation_row(op) for op in row.operations if op not in moves),
         "Workspace": (Row(None, operation_row(op).parts[1:]) for op in moves),
         "Capture": _capture(call.capture if call else row.first.fact.capture),
@@ -120,9 +120,12 @@ def _runtime(row: Invocation, call: trace.InvocationTelemetry) -> Iterator[Row]:
         yield Row("latency", [*parts[:-1], f"{parts[-1]} ({classes['timing']})"])
 
 
-def _attempt(attempt: trace.Attempt) -> Row:
-    status = _ATTEMPT_WORDS.get(attempt.status, attempt.status)
-    return Row(None, [" ".join(_present(str(attempt.index), status, attempt.error_type))])
+def _attempts(attempts: list[trace.Attempt]) -> Iterator[Row]:
+    """A lone attempt that did not fail adds nothing to the outcome."""
+    for attempt in attempts:
+        if len(attempts) > 1 or attempt.status not in _ATTEMPT_WORDS:
+            status = _ATTEMPT_WORDS.get(attempt.status, attempt.status)
+            yield Row(None, [" ".join(_present(str(attempt.index), status, attempt.error_type))])
 
 
 def _capture(capture: trace.Capture | None) -> Iterator[Row]:

@@ -3,13 +3,14 @@
 from gitplus.audit.projection import Invocation, Operation, Projection
 from gitplus.cli.invocation_view import invocation_rows, operation_row
 from gitplus.cli.sheet import Row, Sheet
+from gitplus.records.trace import AgentOperation
 
 _MAX_COLUMNS = 8
 
 
 def draw(sheet: Sheet, projection: Projection) -> None:
     """A lane keeps its column from its first entry to its last. Past eight, lanes share the last column."""
-    entries: list[Invocation | Operation] = [*projection.invocations, *projection.operations]
+    entries: list[Invocation | Operation] = [*projection.invocations, *filter(_tells, projection.operations)]
     entries.sort(
         key=lambda entry: entry.first.position if isinstance(entry, Invocation) else entry.thing.first.position
     )
@@ -37,6 +38,12 @@ def draw(sheet: Sheet, projection: Projection) -> None:
             while columns and columns[-1] is None:
                 columns.pop()
         previous = entry
+
+
+def _tells(operation: Operation) -> bool:
+    """The run of an agent with no name only wraps the calls that are drawn anyway."""
+    fact = operation.thing.fact
+    return not isinstance(fact, AgentOperation) or bool(fact.agent and fact.agent.name)
 
 
 def _claim(columns: list[str | None], lane: str) -> int:

@@ -40,7 +40,6 @@ class Codex(Conventions):
     def span(self, span: Span, fields: Fields) -> Reading:
         if "operation" in fields:
             return super().span(span, fields)
-        span.parent_id = None  # Its ancestors are Rust's call stack, not agents.
         if span.name == "handle_responses" and "input" in fields:
             span.start = 0  # The span covers the stream's last event only.
             return [self.call(span, {"operation": "chat"} | fields)]

@@ -23,6 +23,4 @@ class Opencode(VercelAi):
         values.take(fields, span.attributes, {"session.id": "conversation"})
         metadata = values.embedded_json(fields.get("tool_result")).get("metadata")
         values.take(fields, metadata, {"exit": "exit_code", "truncated": "truncated"})
-        if span.name in ("ai.streamText", "ai.generateText"):
-            span.parent_id = None  # Its ancestors are the program's call stack, not agents.
         return super().span(span, fields)

@@ -17,11 +17,11 @@ from gitplus.ledger.store import Store
 
 
 @click.group("session")
-def session_command() -> None:
+def command() -> None:
     """List sessions, and show what happened in one."""
 
 
-@session_command.command("list")
+@command.command("list")
 @options.as_json
 @options.repo
 def list_command(as_json: bool, repo: Path | None) -> None:
@@ -53,7 +53,7 @@ def list_command(as_json: bool, repo: Path | None) -> None:
         terminal.show(terminal.table(["SESSION", "STARTED", "AGENT", "CALLS", "COST", "COVERAGE"], rows, [3, 4]))
 
 
-@session_command.command("show")
+@command.command("show")
 @click.argument("session", required=False)
 @click.option("--branch", help="Show the latest session of this branch.")
 @click.option("--audit", is_flag=True, help="Add every Invocation, in its lane.")

@@ -36,7 +36,7 @@ _SHORTEST_TOKEN = 16
 @options.unsampled
 @options.key
 @options.repo
-def serve_command(
+def command(
     host: str,
     port: int,
     tls_cert: Path | None,

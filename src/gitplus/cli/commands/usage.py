@@ -26,7 +26,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @options.repo
-def usage_command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path | None) -> None:
+def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path | None) -> None:
     """Sum tokens and cost over all sessions.
 
     Tokens are reported by providers. Cost is derived from list prices, and is not a bill.

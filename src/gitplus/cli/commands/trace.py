@@ -21,11 +21,11 @@ from gitplus.records.trace import Batch
 
 
 @click.group("trace")
-def trace_command() -> None:
+def command() -> None:
     """Write to a trace directly, for a harness without OpenTelemetry."""
 
 
-@trace_command.command("record")
+@command.command("record")
 @click.option("--session", required=True, callback=options.session_name, help="The session to record into.")
 @click.option("--event", type=click.File("rb"), default="-", help="A JSON file. The default is standard input.")
 @options.key

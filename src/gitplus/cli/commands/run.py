@@ -15,8 +15,8 @@ from gitplus.cli.terminal import say
 @click.option("--session", callback=options.session_name, help="Record into this session, not a new one.")
 @options.key
 @options.repo
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-def run_command(command: tuple[str, ...], session: str | None, key: Path | None, repo: Path | None) -> None:
+@click.argument("argv", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def command(argv: tuple[str, ...], session: str | None, key: Path | None, repo: Path | None) -> None:
     """Run an agent, and record its model calls.
 
     The command keeps the terminal, its signals and its exit status. If recording fails, it still runs.
@@ -26,7 +26,7 @@ def run_command(command: tuple[str, ...], session: str | None, key: Path | None,
       git+ run -- claude
       git+ run -- python agent.py
     """
-    result = run.run(command, repo, session, key, say)
+    result = run.run(argv, repo, session, key, say)
     for notice in result.notices:
         say(notice)
     if result.session:

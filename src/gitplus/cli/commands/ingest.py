@@ -22,7 +22,7 @@ from gitplus.otlp.request import SIGNALS, Signal
 @options.unsampled
 @options.key
 @options.repo
-def ingest_command(
+def command(
     files: tuple[str, ...],
     session: str | None,
     signal: Signal | None,

@@ -1,0 +1,1 @@
+"""Benchmarks. Each module under `suites` has a `measure(lab)` that yields figures; `python -m bench` runs them."""
