@@ -5,6 +5,7 @@ import ipaddress
 import json
 import random
 import socket
+from pathlib import Path
 
 import grpc
 import pytest
@@ -116,11 +117,13 @@ def test_an_agent_that_only_we_switched_on_is_not_forwarded(forwarder, http, ser
     assert http.requests == [spans()]
 
 
-@pytest.mark.parametrize(("theirs", "names"), [(False, ["opencode"]), (True, ["ai", "opencode"])])
-def test_opencodes_prompts_go_only_to_those_who_asked(forwarder, http, theirs, names):
-    environ = {"OPENCODE_CONFIG_CONTENT": json.dumps({"experimental": {"openTelemetry": theirs}})}
-    forward(forwarder(environ, endpoint=http.url), *(spans(service="opencode", scope=s) for s in ("ai", "opencode")))
-    assert [span.name for span in http.spans] == names
+@pytest.mark.parametrize("asked", [False, True])
+def test_opencodes_prompts_go_only_to_those_who_asked(forwarder, http, asked):
+    environ = {"OPENCODE_CONFIG_CONTENT": json.dumps({"experimental": {"openTelemetry": asked}})}
+    recorded = sorted((Path(__file__).parent / "fixtures" / "opencode").glob("*.traces.json"))
+    forward(forwarder(environ, endpoint=http.url), *(Request("traces", "json", path.read_bytes()) for path in recorded))
+    assert http.spans
+    assert any(pair.key.startswith("ai.prompt") for span in http.spans for pair in span.attributes) == asked
 
 
 def test_the_users_ratio_keeps_whole_traces(forwarder, http):

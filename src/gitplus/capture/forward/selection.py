@@ -48,8 +48,7 @@ def _thin(message: Any, route: Route) -> None:
     """Remove the spans that exist only because of us, and whatever is then left empty."""
     for resource in message.resource_spans:
         for scope in resource.scope_spans:
-            wanted = scope.scope.name not in route.withheld
-            _keep(scope.spans, [wanted and route.sampling.keeps(span.trace_id.hex()) for span in scope.spans])
+            _keep(scope.spans, [route.keeps(span.name, span.trace_id.hex()) for span in scope.spans])
         _keep(resource.scope_spans, [bool(scope.spans) for scope in resource.scope_spans])
     _keep(message.resource_spans, [bool(resource.scope_spans) for resource in message.resource_spans])
 

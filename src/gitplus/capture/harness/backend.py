@@ -25,15 +25,20 @@ class Sampling:
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """Where one producer's signals go. Spans of the `withheld` scopes exist only because we switched them on.
+    """Where one producer's signals go.
 
-    `headers_helper` is a shell command that prints more headers as JSON.
+    `withheld` holds the name prefixes of spans that exist only because we switched them on. `headers_helper` is a
+    shell command that prints more headers as JSON.
     """
 
     destinations: dict[Signal, Destination]
     sampling: Sampling = Sampling()
     withheld: tuple[str, ...] = ()
     headers_helper: str | None = field(default=None, compare=False)
+
+    def keeps(self, name: str, trace_id: str) -> bool:
+        """Whether the backend would have got this span."""
+        return not name.startswith(self.withheld) and self.sampling.keeps(trace_id)
 
 
 @dataclass(frozen=True, slots=True)

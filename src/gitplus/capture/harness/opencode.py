@@ -11,8 +11,8 @@ from gitplus.otlp.destination import HTTP_JSON, Destination
 from gitplus.otlp.request import Signal
 
 CONTENT = "OPENCODE_CONFIG_CONTENT"
-MODEL_SCOPE = "ai"
-"""The spans that `experimental.openTelemetry` adds. They hold prompts and tool results."""
+MODEL_SPANS = "ai."
+"""The name prefix of the spans that `experimental.openTelemetry` adds. They hold prompts and tool results."""
 
 
 class OpenCode(Harness):
@@ -31,7 +31,7 @@ class OpenCode(Harness):
             return replace(Destination.from_environ(start.environ, signal), url=url, exact=False, protocol=HTTP_JSON)
 
         route = sdk.route_to(destination, start.environ)
-        return route and replace(route, withheld=() if _reports_model_calls(start) else (MODEL_SCOPE,))
+        return route and replace(route, withheld=() if _reports_model_calls(start) else (MODEL_SPANS,))
 
     def environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
         content = _content(start)
