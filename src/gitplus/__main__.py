@@ -1,0 +1,5 @@
+"""`python -m gitplus`."""
+
+from gitplus.cli.main import main
+
+main()
