@@ -1,5 +1,6 @@
 """The top-level command, and the one place where errors become messages and exit statuses."""
 
+import gc
 import io
 import os
 import sys
@@ -37,6 +38,7 @@ def app() -> None:
 
 def run() -> None:
     """Run the command in `sys.argv`, and exit. Set GITPLUS_TRACEBACK=1 to see where an error came from."""
+    gc.set_threshold(50_000)  # Records hold no cycles, and a default collection every 700 objects finds none.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -4,20 +4,19 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 from zlib import crc32
 
 from gitplus.errors import StorageError
 from gitplus.git.files import locks, sync_folder
 from gitplus.git.repository import Repository
+from gitplus.git.updater import Updater
 
 _LOOSE = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n").fullmatch
 _TURN_SECONDS = 3.0
 _STALE_LOCK_SECONDS = 2.0
 _TURNS = 64
-# The user's reference-transaction hook is for their refs, and could block or refuse a record.
-_QUIETLY_AND_DURABLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsync=reference")
 
 
 class Move(NamedTuple):
@@ -61,14 +60,15 @@ def turn(repository: Repository, refs: Iterable[str]) -> Iterator[bool]:
         yield mine
 
 
-def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool) -> None:
+def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool, updater: Updater | None = None) -> None:
     """Move all the refs or none, durably. Raises Moved if one does not have its expected value."""
     absent = "0" * (64 if repository.object_format == "sha256" else 40)
     script = "".join(f"update {ref} {new or absent} {old or absent}\n" for ref, (old, new) in moves.items())
     deadline = time.monotonic() + 2 * _STALE_LOCK_SECONDS
     while True:
         try:
-            repository.git(*_QUIETLY_AND_DURABLY, "update-ref", "--no-deref", "--stdin", stdin=os.fsencode(script))
+            with nullcontext(updater) if updater else Updater(repository) as git:
+                git.commit(script)
             break
         except StorageError as error:
             if any(read(repository, ref) != old for ref, (old, _) in moves.items()):

@@ -82,20 +82,29 @@ class Repository:
         except StorageError:
             return None
 
-    def spawn(self, *arguments: str, stdin: int | IO[bytes] | None = subprocess.PIPE) -> subprocess.Popen[bytes]:
+    def spawn(
+        self, *arguments: str, stdin: int | IO[bytes] | None = subprocess.PIPE, stderr: int = subprocess.DEVNULL
+    ) -> subprocess.Popen[bytes]:
         """Start a Git command whose output is read as it comes."""
         return subprocess.Popen(
             self._command(arguments),
             env=self.env,
             stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=stderr,
             start_new_session=True,
         )
 
     def _command(self, arguments: tuple[str, ...]) -> list[str]:
         place = ["-C", str(self.work_tree), "--work-tree=."] if self.work_tree else []
         return ["git", *place, f"--git-dir={self.worktree_git_dir}", *arguments]
+
+
+def failure(stderr: bytes, status: int) -> StorageError:
+    """The error for a Git command that failed, with the line in which Git says why."""
+    lines = stderr.decode(errors="replace").strip().splitlines() or [f"git exited with {status}"]
+    reason = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
+    return StorageError(reason.removeprefix("fatal: ").removeprefix("error: ").rstrip("."))
 
 
 def _without(names: tuple[str, ...]) -> dict[str, str]:
@@ -109,7 +118,5 @@ def _output(command: list[str], env: Mapping[str, str], stdin: bytes = b"") -> b
     except FileNotFoundError:
         raise BadInput("The `git` program was not found", "Install Git 2.36 or later.") from None
     if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"git exited with {done.returncode}"]
-        reason = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
-        raise StorageError(reason.removeprefix("fatal: ").removeprefix("error: ").rstrip("."))
+        raise failure(done.stderr, done.returncode)
     return done.stdout

@@ -15,6 +15,7 @@ from gitplus.git import refs
 from gitplus.git.objects import identity
 from gitplus.git.pack import Pack, Stencils
 from gitplus.git.shelf import MERGE_AT, Shelf
+from gitplus.git.updater import Updater
 from gitplus.ledger import genesis
 from gitplus.ledger.container import Sealer
 from gitplus.ledger.history import read_membership
@@ -48,6 +49,7 @@ class Writer:
         self.written: Counter[str] = Counter()
         self._identity = identity(store.checkout)
         self._shelf = Shelf(store.records)
+        self._updater = Updater(store.records)
         self._stencils: Stencils = {}
         self._merging: Thread | None = None
         self._membership: Membership | None = None
@@ -115,6 +117,7 @@ class Writer:
                 self.append({ref: [*last, WriterClosed(count)] for ref, count in counts.items()})
                 self.written.clear()
         finally:
+            self._updater.close()
             if self._merging:
                 self._merging.join()
 
@@ -138,7 +141,7 @@ class Writer:
         ours = {ref: move.new for ref, move in moves.items() if move.new}
         for race in range(_RACES):
             with suppress(refs.Moved):
-                return refs.move(self.store.records, moves, my_turn=my_turn)
+                return refs.move(self.store.records, moves, my_turn=my_turn, updater=self._updater)
             time.sleep(random.uniform(0, 0.005 * race))
             heads = {ref: refs.read(self.store.records, ref) for ref in moves}
             lost = {ref: head for ref, head in heads.items() if head != moves[ref].old}

@@ -1,6 +1,5 @@
 """`git+ serve`."""
 
-import gc
 import os
 import secrets
 import shlex
@@ -77,7 +76,6 @@ def command(
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, lambda *_: stop.set())
     receiver = Receiver(listener, token, recorder)
-    gc.freeze()
     try:
         click.echo(f"export OTEL_EXPORTER_OTLP_ENDPOINT={url}")
         click.echo(f'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20{in_shell}"')
