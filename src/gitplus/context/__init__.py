@@ -1,0 +1,1 @@
+"""What the work tree held, and what of it a model was shown."""

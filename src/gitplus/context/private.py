@@ -1,0 +1,131 @@
+"""The private object store, for uncommitted work.
+
+It is a bare repository inside the Git directory. No ref of the user's repository leads into it, so no push, clone or
+bundle carries it, and the user's `git gc` does not know of it. It borrows committed objects from the user's store;
+`keep` copies those that must outlive a rewritten history.
+"""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gitplus.git.repository import Repository
+
+FOLDER = "gitplus-private"
+MAX_FILE_BYTES = 5 * 2**20
+MAX_BYTES_AT_ONCE = 64 * 2**20
+
+_LEEWAY = 3600  # Seconds that a writer has between storing an object and pinning it.
+_ABANDONED = 7 * 24 * 3600
+_CONFIG = """[core]
+repositoryformatversion = 1
+bare = true
+[extensions]
+objectformat = {}
+[gc]
+auto = 0
+pruneExpire = never
+"""
+
+
+class PrivateStore:
+    """`repository` reads both the private and the borrowed objects, and writes only private ones."""
+
+    def __init__(self, checkout: Repository) -> None:
+        """Make the store on first use."""
+        self.checkout = checkout
+        self.path = checkout.git_dir / FOLDER
+        self._objects = self.path / "objects"
+        self._pins = self.path / "pins"
+        if not self.path.exists():
+            self._create()
+        env = {name: value for name, value in checkout.env.items() if name != "GIT_OBJECT_DIRECTORY"}
+        self.repository = replace(
+            checkout, git_dir=self.path, worktree_git_dir=self.path, objects_dir=self._objects, work_tree=None, env=env
+        )
+
+    def in_checkout(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        """Run Git with the user's work tree, settings and refs, but with every object that it makes kept here."""
+        private = {"GIT_OBJECT_DIRECTORY": str(self._objects), **(env or {})}
+        return self.checkout.git(*arguments, stdin=stdin, env=private)
+
+    def write(self, data: bytes) -> str:
+        """Store a blob, and return its hex id."""
+        oid = self.repository.git("hash-object", "-w", "--stdin", stdin=data).decode().strip()
+        self.keep([oid])  # Git does not write what it can borrow.
+        return oid
+
+    def keep(self, oids: Iterable[str]) -> None:
+        """Copy these objects, and not what they lead to, out of the user's store. Those past the caps stay borrowed."""
+        borrowed = [oid for oid in dict.fromkeys(oids) if not self._loose(oid).exists()]
+        if not borrowed:
+            return
+        answers = self.repository.git("cat-file", "--batch-check=%(objectsize) %(objectname)", stdin=_lines(borrowed))
+        found = [line.split() for line in answers.decode().splitlines() if not line.endswith(" missing")]
+        chosen, total = [], 0
+        for size, oid in sorted((int(size), oid) for size, oid in found):
+            total += size
+            if size <= MAX_FILE_BYTES and total <= MAX_BYTES_AT_ONCE:
+                chosen.append(oid)
+        pack = self.repository.git("pack-objects", "--quiet", "--stdout", "--window=0", stdin=_lines(chosen))
+        with self.scratch() as folder:  # With nothing to borrow from, Git unpacks every object.
+            self.repository.git("unpack-objects", "-q", stdin=pack, env={"GIT_OBJECT_DIRECTORY": folder})
+            for oid in chosen:
+                self._loose(oid).parent.mkdir(exist_ok=True)
+                os.replace(Path(folder, oid[:2], oid[2:]), self._loose(oid))
+
+    def pin(self, session: str, oids: Iterable[str]) -> None:
+        """Have `prune` spare these trees or blobs, and all that they hold, until the session is forgotten."""
+        with open(self._pins / session, "ab") as file:
+            file.write(_lines(oids))
+
+    def forget(self, session: str) -> None:
+        """Drop a session's pins. `prune` then removes what only it held."""
+        (self._pins / session).unlink(missing_ok=True)
+
+    def prune(self, leeway: int = _LEEWAY) -> None:
+        """Remove what no pin leads to, unless it was written in the last `leeway` seconds."""
+        pins = b"".join(path.read_bytes() for path in self._pins.iterdir())
+        walk = ["rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin"]
+        held = set(self.repository.git(*walk, stdin=pins).decode().split())
+        now = time.time()
+        for folder in (self.path / "scratch").iterdir():
+            if folder.stat().st_mtime < now - _ABANDONED:
+                shutil.rmtree(folder, ignore_errors=True)
+        for path in self._objects.glob("??/*"):
+            with suppress(FileNotFoundError):
+                if path.parent.name + path.name not in held and path.stat().st_mtime <= now - leeway:
+                    path.unlink()
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        """A folder on the store's file system. `prune` removes those that a killed process left behind."""
+        return tempfile.TemporaryDirectory(dir=self.path / "scratch", ignore_cleanup_errors=True)
+
+    def _loose(self, oid: str) -> Path:
+        return self._objects / oid[:2] / oid[2:]
+
+    def _create(self) -> None:
+        """Build it aside, so that a reader or a rival never finds half of one."""
+        with tempfile.TemporaryDirectory(prefix=f"{FOLDER}-", dir=self.checkout.git_dir) as aside:
+            draft = Path(aside) / FOLDER
+            draft.mkdir(mode=0o700)
+            for name in ("objects/info", "refs", "pins", "scratch"):
+                (draft / name).mkdir(parents=True)
+            (draft / "HEAD").write_text("ref: refs/heads/none\n")
+            (draft / "config").write_text(_CONFIG.format(self.checkout.object_format))
+            borrowed = os.path.relpath(self.checkout.objects_dir, self._objects)
+            (draft / "objects/info/alternates").write_bytes(os.fsencode(borrowed) + b"\n")
+            try:
+                draft.rename(self.path)
+            except OSError:
+                if not self.path.exists():
+                    raise
+
+
+def _lines(oids: Iterable[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()
