@@ -12,7 +12,7 @@ TOKENS = {
     "cache_write": "cacheWriteInputTokens",
     "reasoning": "reasoningOutputTokens",
 }
-LENGTH_STOPS = {"length", "max_tokens"}
+LENGTH_STOPS = {"length", "max_tokens", "max_output_tokens"}
 
 
 def differences(ledger: Sequence[Json], audit: Json, unreported: Collection[str] = ()) -> list[str]:

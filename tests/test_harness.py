@@ -211,6 +211,7 @@ def test_a_nested_run_takes_over_and_forwards_to_the_users_backend(machine):
     assert inner.backend == outer.backend
     assert not any(OURS.token in value or OURS.url in value for value in inner.env.values())
     assert len(inner.env["PATH"].split(":")) == 2
+    assert "inner `git+ run`" in hint_when_silent(outer)
 
 
 def test_a_python_program_is_told_what_to_install(machine):

@@ -41,10 +41,10 @@ class Flight:
         path.chmod(0o755)
         return str(path)
 
-    def assert_recorded(self):
+    def assert_recorded(self, unreported=()):
         assert not self.server.script, "the agent stopped before the script's end"
         ledger = [asdict(call) for call in self.server.ledger]
-        assert differences(ledger, self.workspace.audit(), self.agent.unreported) == []
+        assert differences(ledger, self.workspace.audit(), [*self.agent.unreported, *unreported]) == []
         assert leaks(self.workspace) == []
 
 

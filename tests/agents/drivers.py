@@ -61,7 +61,9 @@ def _claude(workspace, url):
         "ANTHROPIC_AUTH_TOKEN": KEY,
         "ANTHROPIC_MODEL": "claude-sonnet-4-6",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        # These two make calls after the last answer, which an exit would cut off unreported.
         "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
+        "CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1",
     }
     state = {"hasCompletedOnboarding": True, "projects": {str(workspace.repo): {"hasTrustDialogAccepted": True}}}
     workspace.write(workspace.home / ".claude.json", json.dumps(state))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from demo.compare import TOKENS
 from demo.model_server import Reply
 from gitplus.capture.harness.agents import AGENTS as HARNESSES
 from tests.agents.drivers import AGENTS, CANARY, INSTALLED, LAST_WORDS, PROGRAMS, PROMPT
@@ -86,6 +87,15 @@ def test_a_reply_that_is_cut_short(flight):
     flight.server.script[-1] = Reply(LAST_WORDS, cut_short=True)
     flight.headless()
     flight.assert_recorded()
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_codex_gives_no_usage_for_a_reply_that_is_cut_short_and_coverage_says_so(flight):
+    flight.server.script.clear()
+    flight.server.script.append(Reply(LAST_WORDS, cut_short=True))
+    flight.headless(succeeds=False)
+    flight.assert_recorded(unreported=TOKENS)
+    assert flight.workspace.audit()["coverage"] == "degraded"
 
 
 @pytest.mark.parametrize("name", ["claude"])

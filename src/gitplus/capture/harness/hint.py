@@ -9,6 +9,7 @@ from pathlib import PurePath
 from gitplus.capture.harness.agents import AGENTS
 from gitplus.capture.harness.base import find_program
 from gitplus.capture.harness.launch import Launch
+from gitplus.capture.harness.trail import taken_over
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 _WRAPPER = "opentelemetry-instrument"
@@ -36,6 +37,8 @@ for name in sys.argv[1:]:
 
 def hint_when_silent(launch: Launch) -> str | None:
     """One line for a run in which no model call was seen."""
+    if taken_over(launch.env):
+        return "An inner `git+ run` recorded into a session of its own; see `git+ session list`."
     if launch.harness:
         agent = AGENTS[launch.harness]
         return f"{agent.title} reported no model call. If it made one: {agent.when_silent}."

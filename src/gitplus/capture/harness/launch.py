@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -34,6 +35,10 @@ def wire(command: Sequence[str], environ: Mapping[str, str], endpoint: Endpoint,
     own = outer.undo(environ) if outer else dict(environ)
     shown, first = recognize(command)
     earlier = outer.wired if outer and outer.token == endpoint.token else []
+    if outer and not earlier:
+        # The outer run's folder may be read-only here, inside an agent's sandbox.
+        with suppress(OSError):
+            outer.note_takeover()
     # An agent that was wired earlier is here because a wrapper of its name hands on the arguments that we gave it.
     agent = shown if shown and shown.name not in earlier else None
     folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -13,6 +13,7 @@ FILE = "trail.json"
 VARIABLE = "GITPLUS_RUN"
 """Set in every process under `git+ run`. It names the trail's file."""
 
+_TAKEN_OVER = "taken-over"
 _DEFAULTS = ("OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_PROTOCOL")
 """We set these to OpenTelemetry's defaults. A script that names its own backend may have set the same values."""
 
@@ -38,6 +39,10 @@ class Trail:
         path.write_text(json.dumps(asdict(self)))
         return path
 
+    def note_takeover(self) -> None:
+        """Tell the run that left this trail that an inner one records in its place."""
+        (Path(self.shims).parents[1] / _TAKEN_OVER).touch()
+
     def undo(self, environ: Mapping[str, str]) -> dict[str, str]:
         """Take our changes back. What a wrapper script has set since then is the user's, and stays."""
         restored: dict[str, str | None] = {**environ, VARIABLE: None}
@@ -50,3 +55,8 @@ class Trail:
                 restored[name] = before
         restored["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path(environ) if entry != self.shims)
         return {name: value for name, value in restored.items() if value is not None}
+
+
+def taken_over(environ: Mapping[str, str]) -> bool:
+    """Whether another `git+ run` was started under the one that made this environment."""
+    return (Path(environ[VARIABLE]).parents[1] / _TAKEN_OVER).exists()
