@@ -12,11 +12,12 @@ from gitplus.git.stencil import MAX_SIZE, Stencil
 COMMIT, TREE, BLOB, _OFFSET_DELTA = 1, 2, 3, 6
 _NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _HEADER_SIZE = 12
-_MAX_STENCILS = 2048
+_MAX_SIZES = 512
+_SHAPES_A_SIZE = 6
 _INCOMPRESSIBLE = 128
 _stored_header = struct.Struct("<3sHH").pack
 
-Stencils = dict[tuple[int, int], Stencil]
+Stencils = dict[tuple[int, int], list[Stencil]]
 """What a writer has learnt about its objects, by kind and size. Pass the same one to each of its packs."""
 
 
@@ -24,7 +25,7 @@ class Pack:
     """Objects on their way into one pack file, which must stay under 2 GiB."""
 
     def __init__(self, object_format: str, stencils: Stencils) -> None:
-        if len(stencils) > _MAX_STENCILS:
+        if len(stencils) > _MAX_SIZES:
             stencils.clear()
         self._hash = getattr(hashlib, object_format)
         self._stencils = stencils
@@ -55,10 +56,15 @@ class Pack:
         """The entry as a delta on an earlier object of this pack. If there is none, `data` becomes that base."""
         if len(data) > MAX_SIZE:
             return None
-        stencil = self._stencils.get((kind, len(data)))
-        if stencil is None or (delta := stencil.delta(data)) is None:
-            stencil = self._stencils[kind, len(data)] = Stencil(data)
-        elif base := self._bases.get(stencil):
+        stencils = self._stencils.setdefault((kind, len(data)), [])
+        for stencil in stencils:
+            if delta := stencil.delta(data):
+                break
+        else:
+            if (widened := next((stencil for stencil in stencils if stencil.widen(data)), None)) is None:
+                stencils[:] = [widened := Stencil(data), *stencils[: _SHAPES_A_SIZE - 1]]
+            stencil, delta = widened, widened.delta(data)
+        if delta and (base := self._bases.get(stencil)):
             return _entry_header(_OFFSET_DELTA, len(delta)) + _distance(self._size - base) + _stored(delta)
         self._bases[stencil] = self._size
         return None

@@ -9,6 +9,7 @@ import struct
 
 _UNCHANGED = re.compile(rb"\0{8,}")  # A shorter run costs more to copy than to repeat.
 _MAX_INSERT = 127
+_VARYING = 140  # About what the ids, times and counts of a record take.
 MAX_SIZE = 4096
 
 
@@ -21,16 +22,15 @@ class Stencil:
         self._cut([(0, len(example))])
 
     def delta(self, data: bytes) -> bytes | None:
-        """A delta that makes `data` from the example, or from any object that has had a delta. None if unlike."""
+        """A delta that makes `data` from the example, or from any other object that fits. None if `data` does not."""
         parts = self._unpack(data)
-        if parts[1::2] == self._shared:
-            return self._template % parts[::2]
-        return self.delta(data) if self._widen(data) else None
+        return self._template % parts[::2] if parts[1::2] == self._shared else None
 
-    def _widen(self, data: bytes) -> bool:
+    def widen(self, data: bytes) -> bool:
+        """Make `data` fit, unless it is so unlike the example that every later delta would be large."""
         differences = self._differences | int.from_bytes(data) ^ int.from_bytes(self._example)
         shared = [run.span() for run in _UNCHANGED.finditer(differences.to_bytes(len(data)))]
-        if 2 * sum(end - start for start, end in shared) < len(data):
+        if len(data) - sum(end - start for start, end in shared) > _VARYING + len(data) // 10:
             return False
         self._differences = differences
         self._cut(shared)
