@@ -108,6 +108,15 @@ def test_the_child_has_the_terminal_and_gets_one_ctrl_c_once(sandbox):
         assert process.wait(60) == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_signal_that_lands_on_another_thread_is_not_missed(sandbox):
+    with otlp.Server(sandbox) as server:
+        server.send(otlp.traces(otlp.chat()))
+        threads = set(map(int, os.listdir(f"/proc/{server.process.pid}/task"))) - {server.process.pid}
+        os.kill(min(threads), signal.SIGTERM)  # Linux prefers the thread whose id it is given.
+        assert server.process.wait(60) == 0
+
+
 @pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("./.git/HEAD", 126)])
 def test_a_command_that_cannot_start_gets_the_shells_status_and_no_session(sandbox, program, status):
     assert "Cannot start" in sandbox.gitplus("run", "--", program, status=status).stderr

@@ -5,8 +5,8 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
+from gitplus.capture.interrupts import Interrupts
 from gitplus.errors import GitPlusError
 
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
@@ -25,35 +25,28 @@ class Child:
     """A started command. From now on the signals that would end this process go to it, so that we outlive it."""
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
-        self._pid: int | None = None
-        self._early: list[int] = []
-        for number in _PASSED_ON:
-            if signal.getsignal(number) is not signal.SIG_IGN:  # Under nohup, the child inherits that.
-                signal.signal(number, self._pass_on)
+        self._interrupts = Interrupts([*_PASSED_ON, signal.SIGCHLD])
         try:
             self._process = subprocess.Popen(argv, env=env, close_fds=False)
         except OSError as error:
             raise CannotStart(argv[0], error) from None
-        self._pid = self._process.pid
-        for early in self._early:
-            os.kill(self._pid, early)
 
     def wait(self) -> int:
         """The exit status, or the negative number of the signal that ended it."""
-        while os.WIFSTOPPED(status := os.waitpid(self._process.pid, os.WUNTRACED)[1]):
-            if _in_foreground():  # A full-screen program suspends only itself, and the shell is waiting for us.
-                os.kill(os.getpid(), signal.SIGTSTP)
-                os.kill(self._process.pid, signal.SIGCONT)
-        self._pid = None
-        self._process.returncode = os.waitstatus_to_exitcode(status)
-        return self._process.returncode
-
-    def _pass_on(self, number: int, _frame: object) -> None:
-        if self._pid is None:
-            self._early.append(number)
-        elif number not in _FROM_KEYBOARD or not _in_foreground():  # The terminal signals the child itself.
-            with suppress(ProcessLookupError):
-                os.kill(self._pid, number)
+        pid = self._process.pid
+        while True:
+            changed, status = os.waitpid(pid, os.WUNTRACED | os.WNOHANG)
+            if not changed:
+                number = self._interrupts.next()
+                # The terminal signals the child itself.
+                if number in _PASSED_ON and not (number in _FROM_KEYBOARD and _in_foreground()):
+                    os.kill(pid, number)
+            elif not os.WIFSTOPPED(status):
+                self._process.returncode = os.waitstatus_to_exitcode(status)
+                return self._process.returncode
+            elif _in_foreground():  # A full-screen program suspends only itself, and the shell is waiting for us.
+                signal.raise_signal(signal.SIGTSTP)
+                os.kill(pid, signal.SIGCONT)
 
 
 def exit_like(status: int) -> int:

@@ -13,13 +13,8 @@ import grpc
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.otlp import replies
 from gitplus.otlp.intake import SESSION_HEADER, Intake
+from gitplus.otlp.recode import GRPC_METHODS
 from gitplus.otlp.request import MAX_BODY_BYTES, Request, Signal
-
-_SERVICES: dict[Signal, str] = {
-    "traces": "opentelemetry.proto.collector.trace.v1.TraceService",
-    "logs": "opentelemetry.proto.collector.logs.v1.LogsService",
-    "metrics": "opentelemetry.proto.collector.metrics.v1.MetricsService",
-}
 
 
 class GrpcServer:
@@ -29,9 +24,9 @@ class GrpcServer:
         self._intake = intake
         handlers = [
             grpc.method_handlers_generic_handler(
-                service, {"Export": grpc.unary_unary_rpc_method_handler(partial(self._export, signal))}
+                method.split("/")[1], {"Export": grpc.unary_unary_rpc_method_handler(partial(self._export, signal))}
             )
-            for signal, service in _SERVICES.items()
+            for signal, method in GRPC_METHODS.items()
         ]
         options = [("grpc.max_receive_message_length", MAX_BODY_BYTES), ("grpc.so_reuseport", 0)]
         self._server = grpc.server(ThreadPoolExecutor(16), handlers, options=options)

@@ -5,11 +5,11 @@ import secrets
 import shlex
 import signal
 from pathlib import Path
-from threading import Event
 
 import click
 
 from gitplus.capture import routing
+from gitplus.capture.interrupts import Interrupts
 from gitplus.capture.recorder import Recorder
 from gitplus.cli import options
 from gitplus.cli.terminal import say
@@ -71,15 +71,12 @@ def command(
     token, in_shell = _token()
     writer = Writer.open(store, say, key, lasting=True)
     recorder = Recorder(writer, routing.fixed(session) if session else routing.by_signal, stage, say)
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, lambda *_: stop.set())
-    receiver = Receiver(listener, token, recorder)
+    interrupts = Interrupts([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+    receiver = Receiver(listener, token, recorder, tls)
     try:
         click.echo(f"export OTEL_EXPORTER_OTLP_ENDPOINT={url}")
-        click.echo(f'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20{in_shell}"')
-        stop.wait()
+        click.echo(f'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer {in_shell}"')
+        interrupts.next()
     finally:
         receiver.stop()
         records, sessions = writer.written.total(), len(writer.written)
