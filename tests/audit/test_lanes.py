@@ -21,6 +21,13 @@ def test_each_run_of_a_sub_agent_is_a_lane_and_turns_of_the_lead_share_one():
     assert [lane.get("parent") for lane in audit["lanes"]] == [None, "lead", "lead"]
 
 
+def test_agents_nested_two_thousand_deep_each_get_a_lane():
+    runs = [otlp.agent("a")]
+    for _ in range(2000):
+        runs.append(otlp.agent("a", parent=runs[-1]))
+    assert len(projected(otlp.traces(*reversed(runs)))["lanes"]) == 2001
+
+
 def test_overlapping_clocks_make_no_lanes():
     assert lanes(projected(otlp.traces(otlp.chat(1, at=0, took=5), otlp.chat(2, at=1, took=5)))) == ["main", "main"]
 

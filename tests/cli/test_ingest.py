@@ -14,7 +14,7 @@ def test_every_kind_of_file_goes_into_one_session(sandbox):
     files = {
         "lines.jsonl": f"\ufeff{line(1)}\r\n\r\n{line(2)}".encode(),
         "indented.JSON": json.dumps(otlp.traces(otlp.chat(3, 1)), indent=2).encode(),
-        "lines.jsonl.gz": gzip.compress(line(4).encode()),
+        "array.json.gz": gzip.compress(f"[{line(4)}]".encode()),
         "batch.pb": otlp.as_protobuf(otlp.traces(otlp.chat(5, 1))),
         "traces.binpb.gz": gzip.compress(otlp.as_protobuf(otlp.traces(otlp.chat(6, 1)))),
         "001.logs.pb": otlp.as_protobuf(otlp.logs(details)),

@@ -47,6 +47,13 @@ def test_a_file_as_windows_saves_it_and_another_key_are_taken(sandbox):
     assert (operation["id"] + "\n", operation["tool"]) == (printed, {"name": "é"})
 
 
+def test_emoji_and_whole_numbers_in_other_spellings_are_taken(sandbox):
+    name = "\U0001f469\u200d\U0001f4bb\u00a0edit"
+    sandbox.record(tool(name, result={"bytes": 12.0}, mutation={"paths": "3"}))
+    [found] = sandbox.audit()["operations"]
+    assert (found["tool"], found["result"], found["mutation"]) == ({"name": name}, {"bytes": 12}, {"paths": 3})
+
+
 def test_batched_detail_is_located_by_record_and_index(sandbox):
     [call] = sandbox.record({"type": "invocation-telemetry"})
     locators = list(map(json.loads, sandbox.record([tool("read"), tool("edit", invocation=call[5:13])])))

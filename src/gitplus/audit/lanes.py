@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from gitplus.audit.ancestry import Ancestry, by_span
 from gitplus.audit.sightings import Thing
 from gitplus.records.document import Document
-from gitplus.records.trace import AgentOperation, ToolOperation
+from gitplus.records.trace import AgentOperation, InvocationTelemetry, ToolOperation
+
+_MAX_DEPTH = 100  # A sub-agent that is nested deeper still gets its lane, but names no parent.
 
 
 class Lane(Document):
@@ -28,6 +30,7 @@ class _Place(NamedTuple):
     conversation: str | None = None
     in_agent: bool = False
     parent: "_Place | None" = None
+    depth: int = 0
 
     @property
     def key(self) -> Hashable:
@@ -56,7 +59,7 @@ def assign(things: Sequence[Thing[Any]], ancestry: Ancestry) -> tuple[list[Lane]
     chosen = {}
     for thing in things:
         place = places[thing]
-        if place.key == (None, None) and thing.fact.__struct_config__.tag != "invocation-telemetry":
+        if place.key == (None, None) and not isinstance(thing.fact, InvocationTelemetry):
             place = firsts.get(thing.first.strand, place)
         chosen[thing] = lane(thing.first.strand, place).id
     return list(lanes.values()), chosen
@@ -86,7 +89,7 @@ def _place(thing: Thing[Any], around: _Place | None) -> _Place:
     if is_agent and outer.in_agent and not instance:
         instance = thing.first.position + 1
     if instance and instance != outer.instance:
-        return _Place(instance, name, conversation, True, around)
+        return _Place(instance, name, conversation, True, around if outer.depth < _MAX_DEPTH else None, outer.depth + 1)
     in_agent = outer.in_agent or is_agent or isinstance(fact, ToolOperation)
     if outer.instance:
         return outer._replace(name=outer.name or name)

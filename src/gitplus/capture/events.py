@@ -47,7 +47,7 @@ def _fact(event: Any, resolve: Resolve) -> Fact:
     for part in [event, *(entries if isinstance(entries, list) else ())]:
         _respell(part, resolve)
     try:
-        fact: Fact = msgspec.convert(event, kind)
+        fact: Fact = msgspec.convert(event, kind, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error) if label(str(error)) else "a value is not one of those allowed"
         raise BadInput(f"The event is invalid: {problem}", "docs/format.md lists each type's fields.") from None
@@ -94,7 +94,7 @@ def _unfit(given: object, kept: object, path: str) -> Iterator[BadInput]:
             yield from _unfit(*pair, f"{path}[{index}]")
     elif isinstance(given, str) and given and label(given) is None:
         yield BadInput(
-            f"`{path}` looks like a secret, spans lines, or is over {MAX_LABEL} characters",
+            f"`{path}` looks like a secret, has a control character, or is over {MAX_LABEL} characters",
             "Records can never be erased, so they hold short names only.",
         )
 

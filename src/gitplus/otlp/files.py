@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
+import msgspec
+
 from gitplus.errors import BadInput
 from gitplus.otlp import bodies, decode
 from gitplus.otlp.json_lines import json_documents
@@ -25,11 +27,19 @@ def read_requests(name: str, signal: Signal | None = None) -> Iterator[tuple[str
                 yield name, Request(signal or _protobuf_signal(name, body), "protobuf", body)
             else:
                 for line, body in json_documents(stream):
-                    yield f"{name}:{line}", Request("traces", "json", body)
+                    yield from ((f"{name}:{line}", Request("traces", "json", part)) for part in _elements(body))
     except bodies.GZIP_ERRORS:
         raise bodies.broken_gzip() from None
     except OSError as error:
         raise BadInput(error.strerror or "The file cannot be read", "Check its name and permissions.") from None
+
+
+def _elements(body: bytes) -> list[bytes]:
+    """The requests in an array of them, as `jq --slurp` writes one. Anything else is left for the decoder to judge."""
+    try:
+        return list(map(bytes, msgspec.json.decode(body, type=list[msgspec.Raw])))
+    except (msgspec.DecodeError, RecursionError):
+        return [body]
 
 
 def _protobuf_signal(name: str, body: bytes) -> Signal:

@@ -9,6 +9,7 @@ MAX_LABEL = 256
 
 # The shapes of ids that providers and harnesses issue. They differ on every call, so they skip the cache and the scan.
 _ISSUED_ID = re.compile(r"(?:chatcmpl-|(?:resp|msg|req|call|toolu)_)[A-Za-z0-9]{1,96}").fullmatch
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]").search
 _ERROR_CLASS = re.compile(r"[\w.:$-]{1,128}").fullmatch
 
 
@@ -32,4 +33,4 @@ def error_class(value: object) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _checked(text: str) -> str | None:
-    return text if text.isprintable() and not DEFAULT.finds(text) else None
+    return text if not _CONTROL(text) and not DEFAULT.finds(text) else None
