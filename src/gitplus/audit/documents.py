@@ -30,6 +30,7 @@ def session_document(session: Session) -> Json:
         pulls=work.pulls,
         notes=work.notes,
         decisions=work.decisions,
+        absentText=work.absent or None,
         usage=session.usage,
         unadmittedUsage=session.unadmitted_usage,
         verifiedRecords=session.verified,

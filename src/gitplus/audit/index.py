@@ -129,7 +129,7 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         session.id,
         session.coverage.level,
         session.usage,
-        len(session.problems),
+        sum(problem.kind is not Verdict.REDACTED for problem in session.problems),
         session.started_at,
         session.agent,
         branches,

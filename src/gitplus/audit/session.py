@@ -1,5 +1,6 @@
 """Reads one session whole: verified, folded, projected and priced. Every interface goes through here."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,24 +15,24 @@ from gitplus.audit.projection import Invocation, Projection, project
 from gitplus.audit.sightings import flatten, interval
 from gitplus.audit.totals import Totals
 from gitplus.git import refs
+from gitplus.ledger import checkpoints, heads_seen, pin
+from gitplus.ledger.content import Contents
 from gitplus.ledger.history import read_history, read_membership
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.records.document import Document
 from gitplus.records.record import Record
-from gitplus.trust.verdicts import Verdict, judge
+from gitplus.trust import verdicts
+from gitplus.trust.tombstones import Fate
+from gitplus.trust.verdict import Problem, Verdict
 from gitplus.work import sessions
 from gitplus.work.sessions import Work
 
 
-class Problem(Document):
-    record: str
-    kind: Verdict
-    signer: str | None = None
-
-
 class Session(msgspec.Struct):
-    """`usage` sums trusted Invocations. Those of a signer who is not admitted are listed, but summed apart."""
+    """`usage` sums trusted Invocations. Those of a signer who is not admitted are listed, but summed apart.
+
+    `fates` has the hex id of each record whose content is gone, for `ledger.content.Contents`.
+    """
 
     id: str
     work: Work
@@ -43,6 +44,7 @@ class Session(msgspec.Struct):
     verified: int
     order_attested: bool
     started_at: str | None
+    fates: dict[str, Fate] = {}
 
     @property
     def agent(self) -> str | None:
@@ -70,6 +72,7 @@ class Reader:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.membership = read_membership(store.records)
+        pin.check(self.membership, pin.pinned(store))
         self.prices = Prices(store.checkout.config, store.state)
 
     def __enter__(self) -> Self:
@@ -80,22 +83,27 @@ class Reader:
 
     def session(self, name: str) -> Session:
         """The session as its refs are now, with every signature checked."""
-        _, work_records = self._judged(ids.SESSION_REFS + name)
-        history, trace_records = self._judged(ids.TRACE_REFS + name)
+        work_ref, trace_ref = both = ids.SESSION_REFS + name, ids.TRACE_REFS + name
+        seen, signed = heads_seen.recall(self.store, both), checkpoints.vouched(self.store, self.membership, both)
+        histories = {ref: read_history(self.store.records, ref, refs.read(self.store.records, ref)) for ref in both}
+        by_ref = {ref: verdicts.judge(ref, histories[ref], self.membership) for ref in both}
+        history, work_records, trace_records = histories[trace_ref], by_ref[work_ref], by_ref[trace_ref]
         judged = [*work_records, *trace_records]
-        problems = [
-            Problem(ids.qualify(record.oid), verdict, next(iter(record.signers), None))
-            for record, verdict in judged
-            if verdict is not Verdict.VERIFIED
-        ]
+        problems: list[Problem] = []
+        fates: dict[str, Fate] = {}
+        for ref in both:
+            problems += verdicts.problems(ref, by_ref[ref])
+            problems += checkpoints.absences(ref, {record.oid for record in histories[ref]}, seen[ref], signed[ref])
+            fates |= verdicts.fates(ref, histories[ref], self.membership)
         trusted = [record for record, verdict in trace_records if verdict.counts]
         facts = list(flatten(history, {record.oid for record in trusted}))
         lasting = {record.envelope.writer for record in trusted if record.envelope and record.envelope.writer}
         projection = project(facts)
-        assessed = coverage.assess(facts, lasting, projection, sum(v is not Verdict.VERIFIED for _, v in trace_records))
-        problems += [Problem(seen.record, Verdict.NOT_CLOSED) for seen in coverage.open_writers(facts, lasting)]
+        assessed = coverage.assess(facts, lasting, projection, sum(problem.ref == trace_ref for problem in problems))
+        problems += verdicts.unclosed(trace_ref, trace_records)
 
-        work = sessions.fold(record for record, verdict in work_records if verdict.counts)
+        with Contents(self.store, name, fates) as contents:
+            work = sessions.fold(contents.unveil(record for record, verdict in work_records if verdict.counts))
         usage = self._priced(projection.invocations) if projection.invocations else _declared(work)
         unadmitted = self._add_unadmitted(projection, history, trace_records)
         envelopes = [record.envelope for record, verdict in judged if verdict.counts and record.envelope]
@@ -110,11 +118,8 @@ class Reader:
             verified=sum(verdict is Verdict.VERIFIED for _, verdict in judged),
             order_attested=all(envelope.parents is not None for envelope in envelopes),
             started_at=_started_at(name, [envelope.issued_at for envelope in envelopes]),
+            fates=fates,
         )
-
-    def _judged(self, ref: str) -> tuple[list[Record], list[tuple[Record, Verdict]]]:
-        history = read_history(self.store.records, ref, refs.read(self.store.records, ref))
-        return history, judge(ref, history, self.membership)
 
     def _priced(self, invocations: Sequence[Invocation]) -> Totals:
         for row in invocations:
@@ -157,7 +162,8 @@ def _marked(lane: str) -> str:
 def _started_at(name: str, issued: list[str]) -> str | None:
     """A session that was imported has the time of its beginning in its id."""
     named = ids.id_time(name)
-    return min([*issued, *([ids.timestamp(named)] if named and named <= ids.now_ms() else [])], default=None)
+    times = {*issued, *([ids.timestamp(named)] if named and named <= ids.now_ms() else [])}
+    return min(times, key=lambda time: ids.milliseconds_of(time) or math.inf, default=None)
 
 
 def _declared(work: Work) -> Totals:

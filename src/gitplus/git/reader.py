@@ -8,13 +8,14 @@ from typing import IO, Self
 from gitplus.git.repository import Repository
 
 MAX_OBJECT_BYTES = 2**20
-"""Larger objects read as absent. No record is that large."""
+"""Unless a reader asks for more, larger objects read as absent. No record is that large."""
 
 
 class Objects:
     """Objects by hex id. `preload` fetches many at once; anything else is fetched when asked for."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, limit: int = MAX_OBJECT_BYTES) -> None:
+        self._limit = limit
         self._repository = repository
         self._loaded: dict[str, tuple[bytes, bytes]] = {}
         self._process: subprocess.Popen[bytes] | None = None
@@ -24,8 +25,8 @@ class Objects:
 
     def __exit__(self, *_: object) -> None:
         if self._process:
-            with suppress(BrokenPipeError):
-                self._process.communicate()
+            with suppress(BrokenPipeError), self._process:
+                pass
             self._process = None
 
     def preload(self, revisions: Iterable[str], *options: str) -> None:
@@ -42,34 +43,64 @@ class Objects:
             assert reading.stdout
             with suppress(BrokenPipeError), listing.stdin:
                 listing.stdin.write("".join(f"{revision}\n" for revision in revisions).encode())
-            self._loaded.update((oid, found) for oid, found in _answers(reading.stdout) if found)
+            self._loaded.update((oid, found) for oid, found in _answers(reading.stdout, self._limit) if found)
 
     def get(self, oid: str, kind: bytes) -> bytes | None:
         """The object's bytes, or None if it is missing, corrupt, oversized or of another kind."""
         found = self._loaded.get(oid) or self._fetch(oid)
         return found[1] if found and found[0] == kind else None
 
+    def start(self) -> subprocess.Popen[bytes]:
+        """Start Git now, so that it is ready by the first `get`."""
+        self._process = self._process or self._repository.spawn("cat-file", "--batch")
+        return self._process
+
     def _fetch(self, oid: str) -> tuple[bytes, bytes] | None:
-        self._process = process = self._process or self._repository.spawn("cat-file", "--batch")
+        process = self.start()
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError):
             process.stdin.write(f"{oid}\n".encode())
             process.stdin.flush()
-        for _, found in _answers(process.stdout):
+        for _, found in _answers(process.stdout, self._limit):
             return found
         self.__exit__()  # Git exits on a corrupt object.
         return None
 
 
-def _answers(stream: IO[bytes]) -> Iterator[tuple[str, tuple[bytes, bytes] | None]]:
+def kinds(repository: Repository, oids: Iterable[str]) -> dict[str, str]:
+    """Those of the objects that are present, each with its type."""
+    asked = "".join(f"{oid}\n" for oid in oids).encode()
+    answer = (
+        repository.git("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)", stdin=asked)
+        if asked
+        else b""
+    )
+    return {oid: kind for oid, kind in map(str.split, answer.decode().splitlines()) if kind != "missing"}
+
+
+def reachable(repository: Repository, oids: Iterable[str], *options: str) -> list[str]:
+    """The objects that can be reached from `oids`, as far as they are present."""
+    walk = (
+        "rev-list",
+        "--objects",
+        "--no-object-names",
+        "--missing=allow-any",
+        "--ignore-missing",
+        *options,
+        "--stdin",
+    )
+    return repository.git(*walk, stdin="".join(f"{oid}\n" for oid in oids).encode()).decode().split()
+
+
+def _answers(stream: IO[bytes], limit: int) -> Iterator[tuple[str, tuple[bytes, bytes] | None]]:
     for line in stream:
         header = line.split()
         if len(header) != 3:
             yield "", None
             continue
         size = int(header[2])
-        if size > MAX_OBJECT_BYTES:
+        if size > limit:
             for start in range(0, size + 1, MAX_OBJECT_BYTES):
                 stream.read(min(MAX_OBJECT_BYTES, size + 1 - start))
             yield "", None

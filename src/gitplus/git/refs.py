@@ -44,9 +44,43 @@ def read(repository: Repository, ref: str) -> str | None:
 
 
 def under(repository: Repository, *prefixes: str) -> dict[str, str]:
-    """Every ref below the prefixes, with its hex id."""
-    listing = os.fsdecode(repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
-    return {ref: oid for ref, _, oid in (line.partition(" ") for line in listing.split("\n") if line)}
+    """Every ref in the folders `prefixes`, with its hex id, also if its object is missing."""
+    if repository.setting("extensions.refstorage") not in (None, "files"):
+        listing = os.fsdecode(repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
+        return {ref: oid for ref, _, oid in (line.partition(" ") for line in listing.split("\n") if line)}
+    # Loose refs first, as Git reads them: one that is packed meanwhile is then found in the second place.
+    folders = tuple(prefix.rstrip("/") + "/" for prefix in prefixes)
+    loose = {ref: oid for folder in folders for ref, oid in _loose(f"{repository.git_dir}/", folder)}
+    with suppress(FileNotFoundError):
+        lines = (
+            line.partition(" ") for line in os.fsdecode((repository.git_dir / "packed-refs").read_bytes()).split("\n")
+        )
+        return {ref: oid for oid, _, ref in lines if ref.startswith(folders)} | loose
+    return loose
+
+
+def _loose(root: str, folder: str) -> Iterator[tuple[str, str]]:
+    try:
+        entries = list(os.scandir(root + folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _loose(root, f"{folder}{entry.name}/")
+        elif not entry.name.endswith(".lock") and entry.name[0] != ".":
+            try:
+                descriptor = os.open(entry.path, os.O_RDONLY)
+            except FileNotFoundError:
+                continue
+            found = _LOOSE(os.read(descriptor, 128))
+            os.close(descriptor)
+            if found:
+                yield folder + entry.name, found[1].decode()
+
+
+def queue_of(ref: str) -> str:
+    """Refs with the same answer share a turn."""
+    return str(crc32(os.fsencode(ref)) % _TURNS)
 
 
 @contextmanager
@@ -56,7 +90,7 @@ def turn(repository: Repository, refs: Iterable[str]) -> Iterator[bool]:
     This is a courtesy and never a lock-out: a stalled writer is waited for briefly, and `move` stays the arbiter.
     """
     folder = repository.git_dir / "gitplus" / "turns"
-    with locks((folder / str(crc32(os.fsencode(ref)) % _TURNS) for ref in refs), _TURN_SECONDS) as mine:
+    with locks((folder / queue_of(ref) for ref in refs), _TURN_SECONDS) as mine:
         yield mine
 
 

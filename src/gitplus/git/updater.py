@@ -8,14 +8,17 @@ from typing import Self
 from gitplus.git.repository import Repository, failure
 
 # The user's reference-transaction hook is for their refs, and could block or refuse a record.
-_QUIETLY_AND_DURABLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsync=reference")
+# A reflog would keep erased content within reach.
+_QUIETLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.logAllRefUpdates=false")
+_DURABLY = ("-c", "core.fsync=reference")
 _TRANSACTIONS_A_PROCESS = 32  # Git keeps every pack that it has seen open, merged ones too.
 
 
 class Updater:
     """If this process dies, Git sees the end of its input and drops an unfinished transaction."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, *, durably: bool = True) -> None:
+        self._settings = _QUIETLY + _DURABLY * durably
         self._repository = repository
         self._process: subprocess.Popen[bytes] | None = None
         self._transactions = 0
@@ -30,7 +33,7 @@ class Updater:
         """Apply lines of `update-ref --stdin` as one transaction. Raises StorageError with Git's own reason."""
         if self._process is None or self._process.poll() is not None or self._transactions >= _TRANSACTIONS_A_PROCESS:
             self.close()
-            command = (*_QUIETLY_AND_DURABLY, "update-ref", "--no-deref", "--stdin")
+            command = (*self._settings, "update-ref", "--no-deref", "--stdin")
             self._process, self._transactions = self._repository.spawn(*command, stderr=subprocess.PIPE), 0
         process = self._process
         assert process.stdin

@@ -11,7 +11,7 @@ from gitplus.records.sshsig import Signer, signature_file
 
 def payload_name(ref: str) -> bytes:
     """The NAME that records on `ref` use."""
-    return {ids.GENESIS_REF: b"genesis", ids.TRUST_LOG_REF: b"entry"}.get(ref, b"event")
+    return {ids.GENESIS_REF: b"genesis", ids.TRUST_LOG_REF: b"entry", ids.POLICY_REF: b"policy"}.get(ref, b"event")
 
 
 class Sealer:

@@ -14,7 +14,7 @@ from gitplus.records.authority import Genesis, Grant, fingerprint
 from gitplus.records.document import encode
 from gitplus.records.payload import VERSION, Stamper
 from gitplus.records.sshsig import Signer
-from gitplus.trust.membership import ADMIN
+from gitplus.trust.capabilities import ADMIN
 
 
 def found(store: Store, signers: Sequence[Signer]) -> bool:

@@ -2,9 +2,10 @@
 
 import heapq
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from threading import Thread
 
+from gitplus.errors import TooLarge
 from gitplus.git import refs
 from gitplus.git.objects import parse_commit, parse_tree
 from gitplus.git.reader import Objects
@@ -17,22 +18,48 @@ from gitplus.trust.membership import Membership
 
 _RECORDS_A_THREAD = 150
 _MAX_THREADS = 4
+_REFS_AT_ONCE = 500
+_PRELOADED = 200_000
+_TRACE_CEILING = ("gitplus.maxTraceRecords", 2**21)
+_CEILING = ("gitplus.maxRecords", 2**16)
+
+
+def ceiling(repository: Repository, ref: str) -> tuple[str, int]:
+    """The setting that bounds what a reader takes in from one ref, and its value. No writer is ever held to it."""
+    setting, default = _TRACE_CEILING if ref.startswith(ids.TRACE_REFS) or ref == ids.CHECKPOINT_REF else _CEILING
+    given = repository.setting(setting.lower()) or ""
+    return setting, int(given) if given.isdecimal() else default
 
 
 def read_history(repository: Repository, ref: str, head: str | None, known: Collection[str] = ()) -> list[Record]:
     """The records up to `head`, parents first. The walk stops at `known` commits, and at what is no record."""
     if head is None:
         return []
+    bound = ceiling(repository, ref)
     with Objects(repository) as objects:
-        objects.preload([head, *(f"^{oid}" for oid in known)])
-        return _verified(_walk(objects, payload_name(ref), head, known))
+        objects.preload([head, *(f"^{oid}" for oid in known)], f"--max-count={bound[1]}")
+        return verified(walk(objects, ref, head, bound, known))
+
+
+def read_histories(repository: Repository, heads: Mapping[str, str]) -> Iterator[tuple[str, list[Record] | TooLarge]]:
+    """Many refs' records, with few processes. Signatures are NOT checked: pass what matters to `verified`."""
+    names = list(heads)
+    for start in range(0, len(names), _REFS_AT_ONCE):
+        batch = names[start : start + _REFS_AT_ONCE]
+        with Objects(repository) as objects:
+            objects.preload([heads[ref] for ref in batch], f"--max-count={_PRELOADED}")
+            for ref in batch:
+                try:
+                    yield ref, walk(objects, ref, heads[ref], ceiling(repository, ref))
+                except TooLarge as error:
+                    yield ref, error
 
 
 def read_records(repository: Repository, ref: str, oids: Collection[str]) -> list[Record]:
     """Single records, without their ancestors."""
     with Objects(repository) as objects:
         objects.preload(oids, "--no-walk")
-        return _verified([_open(objects, payload_name(ref), oid) for oid in oids])
+        return verified([open_record(objects, payload_name(ref), oid) for oid in oids])
 
 
 def find_record(repository: Repository, revision: str) -> Record | None:
@@ -47,26 +74,35 @@ def read_membership(repository: Repository) -> Membership | None:
     genesis = refs.read(repository, ids.GENESIS_REF)
     if genesis is None:
         return None
-    head = refs.read(repository, ids.TRUST_LOG_REF)
     with Objects(repository) as objects:
-        founding = _open(objects, payload_name(ids.GENESIS_REF), genesis)
-        log = _walk(objects, payload_name(ids.TRUST_LOG_REF), head, [genesis]) if head else []
-    _verified([founding, *log])
+        return fold_membership(repository, objects, genesis, refs.read(repository, ids.TRUST_LOG_REF))
+
+
+def fold_membership(repository: Repository, objects: Objects, genesis: str, head: str | None) -> Membership:
+    """The authority that a genesis and a head of the trust log give, whether or not refs name them."""
+    founding = open_record(objects, payload_name(ids.GENESIS_REF), genesis)
+    log = walk(objects, ids.TRUST_LOG_REF, head, ceiling(repository, ids.TRUST_LOG_REF), [genesis]) if head else []
+    verified([founding, *log])
     return Membership(founding, log)
 
 
-def _walk(objects: Objects, name: bytes, head: str, known: Collection[str]) -> list[Record]:
+def walk(objects: Objects, ref: str, head: str, bound: tuple[str, int], known: Collection[str] = ()) -> list[Record]:
+    """The records up to `head`, parents first, with no signature checked. Raises TooLarge past the `ceiling`."""
+    name, (setting, most) = payload_name(ref), bound
     found: dict[str, Record] = {}
     pending = [head]
     while pending:
         oid = pending.pop()
         if oid not in found and oid not in known:
-            found[oid] = record = _open(objects, name, oid)
+            if len(found) == most:
+                raise TooLarge(f"{ref} has more than {most:,} records", f"Raise the Git setting {setting} to read it.")
+            found[oid] = record = open_record(objects, name, oid)
             pending += record.parents
     return _parents_first(found)
 
 
-def _open(objects: Objects, name: bytes, oid: str) -> Record:
+def open_record(objects: Objects, name: bytes, oid: str) -> Record:
+    """One commit as a record, with no signature checked."""
     if (data := objects.get(oid, b"commit")) is None:
         return Record(oid, (), "missing")
     tree_id, parents = parse_commit(data)
@@ -106,7 +142,7 @@ def _parents_first(found: dict[str, Record]) -> list[Record]:
     return ordered
 
 
-def _verified(records: list[Record]) -> list[Record]:
+def verified(records: list[Record]) -> list[Record]:
     """Check the signatures, on several cores: libsodium releases the interpreter lock."""
     count = max(1, min(len(records) // _RECORDS_A_THREAD, os.cpu_count() or 1, _MAX_THREADS))
     shares: Sequence[list[Record]] = [records[first::count] for first in range(count)]

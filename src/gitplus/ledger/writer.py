@@ -16,12 +16,14 @@ from gitplus.git.objects import identity
 from gitplus.git.pack import Pack, Stencils
 from gitplus.git.shelf import MERGE_AT, Shelf
 from gitplus.git.updater import Updater
-from gitplus.ledger import genesis
+from gitplus.ledger import content, genesis, heads_seen
 from gitplus.ledger.container import Sealer
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.keys import find_signer
+from gitplus.ledger.parcel import Parcel
 from gitplus.ledger.store import Store
 from gitplus.records import ids
+from gitplus.records.authority import Request
 from gitplus.records.document import Fact
 from gitplus.records.payload import Join, Stamper
 from gitplus.records.sshsig import Signer
@@ -45,6 +47,7 @@ class Writer:
     def __init__(self, store: Store, signer: Signer, *, lasting: bool = False) -> None:
         self.store = store
         self.signer = signer
+        self.cosigners: Sequence[Signer] = ()
         self.id = os.urandom(8).hex() if lasting else None
         self.written: Counter[str] = Counter()
         self._identity = identity(store.checkout)
@@ -66,7 +69,16 @@ class Writer:
                 made.append(f"this repository's genesis ({ids.GENESIS_REF})")
         if made:
             say(f"made {' and '.join(made)}")
-        return cls(store, signer, lasting=lasting)
+        writer = cls(store, signer, lasting=lasting)
+        if key is None:
+            writer.introduce()
+        return writer
+
+    def introduce(self) -> None:
+        """Put a key that the trust log has never heard of on it, so that its records read as waiting, not as forged."""
+        if not self.membership().knows(self.signer.fingerprint):
+            self.append({ids.TRUST_LOG_REF: [Request(self.signer.public_line)]})
+            self.written.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -87,21 +99,27 @@ class Writer:
         facts: Mapping[str, Sequence[Fact]],
         select: Select | None = None,
         then: Callable[[dict[str, list[str]]], None] | None = None,
+        parcel: Parcel | None = None,
     ) -> dict[str, list[str]]:
         """Write facts to their refs in one pack, and return the records' hex ids by ref. Raises StorageError.
 
-        `then` gets the same answer before the writer's turn ends.
+        `then` gets the same answer before the writer's turn ends. `parcel` holds the content that the facts name.
         """
         with _storage_errors(self.store), refs.turn(self.store.records, facts) as my_turn:
             heads = {ref: refs.read(self.store.records, ref) for ref in facts}
             chosen = {ref: select(ref, heads[ref], offered) if select else offered for ref, offered in facts.items()}
             work = {ref: (new, [head] if (head := heads[ref]) else []) for ref, new in chosen.items() if new}
-            written = self._store(work)
+            written = self.seal(work)
             if written:
                 self._publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
             if then:
                 then(written)
         self.written.update({ref: len(oids) for ref, oids in written.items()})
+        if parcel:  # After the records: content with no record could never be redacted.
+            with _storage_errors(self.store):
+                for ref, oids in written.items():
+                    named = {oid: getattr(fact, "content", None) for oid, fact in zip(oids, chosen[ref], strict=True)}
+                    content.share(self.store, ids.name_of(ref), named, parcel)
         self._keep_packs_few()
         return written
 
@@ -121,18 +139,25 @@ class Writer:
             if self._merging:
                 self._merging.join()
 
-    def _store(self, work: Mapping[str, tuple[Sequence[Fact], Sequence[str]]]) -> dict[str, list[str]]:
-        """Sign each ref's facts onto its parents, and install them all as one pack."""
+    def seal(
+        self, work: Mapping[str, tuple[Sequence[Fact], Sequence[str]]], membership: Membership | None = None
+    ) -> dict[str, list[str]]:
+        """Sign each ref's facts onto its parents, and install them all as one pack. No ref moves."""
         if not work:
             return {}
-        membership = self.membership()
+        membership = membership or self.membership()
+        signers = [self.signer, *self.cosigners]
         pack = Pack(self.store.records.object_format, self._stencils)
         written = {}
         for ref, (facts, parents) in work.items():
-            binding = {"repo": membership.repo_id, "session": ref.rpartition("/")[2], "trustHead": membership.head}
+            binding: dict[str, str | None] = {"repo": membership.repo_id}
+            if ref.startswith(ids.RECORD_REFS):
+                binding["task" if ref.startswith(ids.TASK_REFS) else "session"] = ids.name_of(ref)
+            if ref != ids.TRUST_LOG_REF:
+                binding["trustHead"] = membership.head
             if self.id and ref.startswith(ids.TRACE_REFS):
                 binding["writer"] = self.id
-            written[ref] = Sealer(pack, ref, [self.signer], self._identity).chain(Stamper(binding), facts, parents)
+            written[ref] = Sealer(pack, ref, signers, self._identity).chain(Stamper(binding), facts, parents)
         self._shelf.install(pack)
         return written
 
@@ -141,11 +166,12 @@ class Writer:
         ours = {ref: move.new for ref, move in moves.items() if move.new}
         for race in range(_RACES):
             with suppress(refs.Moved):
-                return refs.move(self.store.records, moves, my_turn=my_turn, updater=self._updater)
+                refs.move(self.store.records, moves, my_turn=my_turn, updater=self._updater)
+                return heads_seen.remember(self.store, moves)
             time.sleep(random.uniform(0, 0.005 * race))
             heads = {ref: refs.read(self.store.records, ref) for ref in moves}
             lost = {ref: head for ref, head in heads.items() if head != moves[ref].old}
-            joins = self._store({ref: ([Join()], [ours[ref], head]) for ref, head in lost.items() if head})
+            joins = self.seal({ref: ([Join()], [ours[ref], head]) for ref, head in lost.items() if head})
             moves |= {ref: refs.Move(head, joins[ref][0] if head else ours[ref]) for ref, head in lost.items()}
         raise StorageError("Other writers keep moving this session's ref", "Try again.")
 

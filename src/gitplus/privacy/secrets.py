@@ -5,17 +5,18 @@ from collections.abc import Iterable
 
 REDACTED = "[redacted]"
 
-# Every alternative starts at a word boundary and has no nested repetition, so a scan is linear in the text.
+_START = r"(?:\b|(?<=\\[nrt]))"  # Text often arrives as JSON, where a line starts after an escape.
+# Every alternative starts at a boundary and never backtracks far, so a scan is linear in the text.
 _KNOWN = (
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----[^-]*(?:-----END [A-Z ]{0,40}-----)?",
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|pypi-|gsk_|xai-|xox[abeprs]-)[\w-]{16,}",
-    r"\b(?:sk-|[rs]k_(?:live|test)_)[\w-]{16,}",
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    r"\b(?:AIza|ya29\.)[\w-]{30,}",
-    r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?",
+    _START + r"(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|pypi-|gsk_|xai-|xox[abeprs]-)[\w-]{16,}",
+    _START + r"(?:sk-|[rs]k_(?:live|test)_)[\w-]{16,}",
+    _START + r"(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    _START + r"(?:AIza|ya29\.)[\w-]{30,}",
+    r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
     r"(?<=://)[^\s/:@]{0,256}:[^\s/@]{1,512}(?=@)",
     r"\b(?i:bearer|basic) (?=[\w.~+/=-]{0,64}\d)[\w.~+/=-]{16,}",
-    r"(?i:password|passwd|secret|token|api[_-]?key|access[_-]?key)[\"']?\s{0,4}[:=]\s{0,4}[\"']?"
+    r"(?i:password|passwd|secret|token|api[_-]?key|access[_-]?key)\\?[\"']?\s{0,4}[:=]\s{0,4}\\?[\"']?"
     r"(?=[^\s\"']{0,64}\d)[^\s\"']{8,}",
 )
 

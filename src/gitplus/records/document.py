@@ -10,6 +10,8 @@ MAX_PAYLOAD_BYTES = 512 * 1024
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 QualifiedId = Annotated[str, msgspec.Meta(pattern="^(sha1:[0-9a-f]{40}|sha256:[0-9a-f]{64})$")]
+Content = dict[str, QualifiedId]
+"""A fact's `content` field: the erasable blobs and trees that it names, by role."""
 
 
 class Document(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):

@@ -12,6 +12,11 @@ GENESIS_REF = "refs/meta/trust/genesis"
 TRUST_LOG_REF = "refs/meta/trust/log"
 SESSION_REFS = "refs/hub/session/"
 TRACE_REFS = "refs/hub/trace/"
+TASK_REFS = "refs/hub/task/"
+RECORD_REFS = (SESSION_REFS, TRACE_REFS, TASK_REFS)
+CONTENT_REFS = "refs/hub/content/"
+CHECKPOINT_REF = "refs/hub/checkpoint/log"
+POLICY_REF = "refs/meta/policy"
 
 # One component of a ref name, as git-check-ref-format(1) has it, that no command line could take for an option.
 _REF_COMPONENT = re.compile(r"(?![.-])(?!.*(?:\.\.|@\{))[^\s~^:?*\[\\/]{1,128}(?<!\.)(?<!\.lock)").fullmatch
@@ -63,6 +68,20 @@ def now_ms() -> int:
 def timestamp(milliseconds: int) -> str:
     """A time as records write it: `2027-01-02T07:14:26.312Z`."""
     return f"{datetime.fromtimestamp(milliseconds // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{milliseconds % 1000:03}Z"
+
+
+def milliseconds_of(time: str) -> int | None:
+    """The moment that an ISO 8601 time names. One with no offset is in UTC."""
+    try:
+        parsed = datetime.fromisoformat(time)
+        return round(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp() * 1000)
+    except (OverflowError, ValueError):
+        return None
+
+
+def name_of(ref: str) -> str:
+    """The session or task that a ref belongs to."""
+    return ref.rpartition("/")[2]
 
 
 def qualify(oid: str) -> str:

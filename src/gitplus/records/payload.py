@@ -7,7 +7,7 @@ import msgspec
 from gitplus.errors import TooLarge
 from gitplus.records import ids
 from gitplus.records.authority import TrustFact
-from gitplus.records.document import MAX_PAYLOAD_BYTES, Document, Fact, encode, type_of
+from gitplus.records.document import MAX_PAYLOAD_BYTES, Content, Document, Fact, QualifiedId, encode, type_of
 from gitplus.records.session import SessionFact
 from gitplus.records.trace import TraceFact
 
@@ -27,8 +27,27 @@ class Redacted(Fact, tag="event.redacted", kw_only=True):
     reason: str
 
 
+class AllRedacted(Fact, tag="session.redacted"):
+    """A tombstone for every record on its ref that does not descend from it."""
+
+    reason: str
+
+
+class Expired(Fact, tag="content.expired"):
+    """A tombstone for the content of the `targets`. Their facts stay."""
+
+    targets: list[QualifiedId]
+
+
+Tombstone = Redacted | AllRedacted | Expired
+
+
 class Envelope(Document):
-    """`parents` is None in records whose order is not attested. `writer` is None if no closing record is owed."""
+    """What can be read of a record of any type.
+
+    `parents` is None in records whose order is not attested. `writer` is None if no closing record is owed.
+    `content` is the fact's own field, read here so that types from later versions can be erased too.
+    """
 
     version: int
     type: str
@@ -40,10 +59,11 @@ class Envelope(Document):
     trust_head: str | None = None
     writer: str | None = None
     parents: list[str] | None = None
+    content: Content | None = None
 
 
 _envelope = msgspec.json.Decoder(Envelope).decode
-_fact = msgspec.json.Decoder(TraceFact | SessionFact | TrustFact | Join | Redacted).decode
+_fact = msgspec.json.Decoder(TraceFact | SessionFact | TrustFact | Join | Tombstone).decode
 
 
 def decode(payload: bytes) -> tuple[Envelope | None, Fact | None]:

@@ -1,6 +1,6 @@
-"""The facts on a session ref."""
+"""The facts on a session ref. We leave their free text empty and keep it as content; the reference has it inline."""
 
-from gitplus.records.document import Count, Document, Fact, nullable
+from gitplus.records.document import Content, Count, Document, Fact, nullable
 
 
 class SessionAgent(Document):
@@ -26,6 +26,7 @@ class SessionOpened(Fact, tag="session.opened", kw_only=True):
     role: str
     context: SessionContext | None = nullable()
     branch: str | None = None
+    content: Content | None = None
 
 
 class SessionProduced(Fact, tag="session.produced", kw_only=True):
@@ -34,6 +35,7 @@ class SessionProduced(Fact, tag="session.produced", kw_only=True):
     pulls: list[str]
     note: str | None = nullable()
     usage: SessionUsage | None = nullable()
+    content: Content | None = None
 
 
 class DecisionRequested(Fact, tag="decision.requested", kw_only=True):
@@ -42,12 +44,14 @@ class DecisionRequested(Fact, tag="decision.requested", kw_only=True):
     question: str
     options: list[str]
     refs: list[str]
+    content: Content | None = None
 
 
 class DecisionResolved(Fact, tag="decision.resolved", kw_only=True):
     decision: str
     chose: str
     note: str | None = nullable()
+    content: Content | None = None
 
 
 SessionFact = SessionOpened | SessionProduced | DecisionRequested | DecisionResolved

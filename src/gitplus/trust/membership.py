@@ -1,128 +1,126 @@
 """Who may do what, folded from the genesis and the trust log. Invalid entries stay in the log and are skipped."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import msgspec
 
 from gitplus.errors import GitPlusError
-from gitplus.records.authority import Genesis, Grant, Revoke, RootChange, fingerprint
+from gitplus.records import ids
+from gitplus.records.authority import Genesis, Grant, Request, Revoke, fingerprint
+from gitplus.records.payload import Envelope
 from gitplus.records.record import Record
 from gitplus.records.sshsig import line_fingerprint
+from gitplus.trust.capabilities import ADMIN, allows
+from gitplus.trust.log import Event, Roots, fold, last_grant, open_revocations
+from gitplus.trust.verdict import Verdict
 
-ADMIN = "repo.admin"
-CAPABILITIES = frozenset(
-    f"{area}.{action}"
-    for area, actions in {
-        "repo": "read admin",
-        "source": "push force-push delete",
-        "hub": "create-pr comment review approve merge redact session task queue trace",
-        "social": "write",
-        "member": "invite revoke",
-        "policy": "write",
-    }.items()
-    for action in actions.split()
-)
-
-
-@dataclass
-class Member:
-    """The grants and revocations that count for one key, each with the id of its log entry, in log order."""
-
-    events: list[tuple[str, Grant | Revoke]] = field(default_factory=list)
-
-    def may(self, capability: str, when: str) -> bool:
-        """Whether the key holds `capability` after its last event."""
-        last = self.events[-1][1] if self.events else None
-        return isinstance(last, Grant) and allows(last, capability, when)
+COMPROMISED = "compromised"
 
 
 class Membership:
-    """The authority of one repository."""
+    """The authority of one repository.
+
+    `applicants` are the public keys that introduced themselves. `beginnings` are the ids of the geneses that yielded
+    to this one, each with the keys that said so.
+    """
 
     def __init__(self, genesis: Record, log: Sequence[Record]) -> None:
         try:
             self.genesis = msgspec.json.decode(genesis.payload, type=Genesis)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise GitPlusError(f"The genesis cannot be read: {error}", "Fetch it again from a good clone.") from None
+        self.founding = genesis
+        self.log = log
         self.repo_id = fingerprint(genesis.payload)
         self.head = log[-1].oid if log else None
-        self.roots = _fingerprints(self.genesis.root_keys)
-        self.threshold = self.genesis.threshold
-        self.members: dict[str, Member] = {}
-        self._parents = {entry.oid: entry.parents for entry in log}
-        self._visible: dict[str, frozenset[str]] = {}
-        self.founded = self._is_quorum(genesis.signers)
-        if self.founded:
-            self._fold(log)
+        self.applicants: dict[str, str] = {}
+        self.beginnings: dict[str, set[str]] = {}
+        roots = Roots.of(self.genesis.root_keys, self.genesis.threshold)
+        self.founded = roots.agree(genesis.signers)
+        self._pasts: dict[str | None, int] = {}
+        entries = []
+        for place, entry in enumerate(log if self.founded else ()):
+            past = bit = 1 << place
+            for parent in entry.parents:
+                past |= self._pasts.get(parent, 0)
+            self._pasts[entry.oid] = past
+            if entry.envelope and entry.envelope.repo == self.repo_id:
+                self._hear(entry)
+                entries.append((entry, bit, past))
+        folded = fold(roots, entries)
+        self.roots, self.members, self.events = folded.roots, folded.members, folded.events
 
     @property
     def state(self) -> str:
         """Changes whenever a verdict could. Derived state is keyed on it."""
-        entries = sorted(entry for member in self.members.values() for entry, _ in member.events)
-        return fingerprint(" ".join([self.repo_id, *entries]).encode())
+        begun = (repo + key for repo, keys in self.beginnings.items() for key in keys)
+        parts = sorted([*(event.oid for event in self.events), *self.applicants, *begun])
+        return fingerprint(" ".join([self.repo_id, *parts]).encode())
 
-    def visible(self, head: str | None) -> frozenset[str] | None:
-        """The log entries that a writer who had seen `head` knew of. None if that head is not in the log."""
-        if head is None or head not in self._parents:
-            return None
-        if head not in self._visible:
-            seen, pending = set(), [head]
-            while pending:
-                if (entry := pending.pop()) not in seen:
-                    seen.add(entry)
-                    pending += self._parents.get(entry, ())
-            self._visible[head] = frozenset(seen)
-        return self._visible[head]
+    def knows(self, key: str) -> bool:
+        """Whether the trust log has heard of a key."""
+        return key in self.members or key in self.applicants or key in self.roots.keys
 
-    def _fold(self, log: Sequence[Record]) -> None:
-        applied = set()
-        for entry in log:
-            envelope = entry.envelope
-            if envelope is None or envelope.repo != self.repo_id or entry.payload in applied:
-                continue
-            if self._apply(entry, envelope.issued_at):
-                applied.add(entry.payload)
+    def grant(self, key: str) -> Grant | None:
+        """The key's latest grant, whether or not it still holds."""
+        return last_grant(self.members.get(key, ()))
 
-    def _apply(self, entry: Record, when: str) -> bool:
-        match entry.fact:
-            case Grant() as event if _well_formed(event):
-                needed = ["member.invite", *event.capabilities]
-                if self._last_event(event.subject) is Revoke:
-                    needed.append("member.revoke")
-            case Revoke() as event:
-                needed = ["member.revoke"]
-            case RootChange(root_keys=keys, threshold=threshold):
-                valid = self._is_quorum(entry.signers) and 1 <= threshold <= len(_fingerprints(keys))
-                if valid:
-                    self.roots, self.threshold = _fingerprints(keys), threshold
-                return valid
-            case _:
-                return False
-        signers = (self.members[signer] for signer in entry.signers if signer in self.members)
-        if self._is_quorum(entry.signers) or any(all(s.may(name, when) for name in needed) for s in signers):
-            self.members.setdefault(event.subject, Member()).events.append((entry.oid, event))
+    def revocation(self, key: str) -> Revoke | None:
+        """The gravest revocation that stands against the key."""
+        standing = [e.fact for e in open_revocations(self.members.get(key, ())) if isinstance(e.fact, Revoke)]
+        return max(standing, key=lambda revoke: revoke.reason == COMPROMISED, default=None)
+
+    def may(self, key: str, capability: str | None) -> bool:
+        """Whether the key holds `capability` now."""
+        grant = None if self.revocation(key) else self.grant(key)
+        return grant is not None and allows(grant, capability, ids.timestamp(ids.now_ms()))
+
+    def binds(self, repo: str) -> bool:
+        """Whether records that were signed for `repo` belong here."""
+        return repo == self.repo_id or repo in self.beginnings
+
+    def standing(
+        self, key: str, envelope: Envelope, capability: str | None, accepted: Callable[[Event], bool]
+    ) -> Verdict:
+        """Whether the key had the right to sign a record. `accepted` says if a revocation names the record."""
+        if not (events := self.members.get(key)):
+            return Verdict.NOT_ADMITTED if self.knows(key) else Verdict.UNKNOWN_SIGNER
+        seen = self._pasts.get(envelope.trust_head)
+        if _revoked(open_revocations(events, seen or 0), seen, accepted):
+            return Verdict.REVOKED
+        held = last_grant(events, seen or -1)
+        if envelope.repo != self.repo_id:
+            vouchers = self.beginnings[envelope.repo]
+            if key not in vouchers and not any(self.may(voucher, ADMIN) for voucher in vouchers):
+                return Verdict.NOT_ADMITTED
+            held = None if held and held.earlier is False else held
+        if held and allows(held, capability, envelope.issued_at):
+            return Verdict.VERIFIED
+        later = (e.fact for e in events if isinstance(e.fact, Grant) and e.fact.earlier and not e.bit & (seen or 0))
+        admitted = any(allows(grant, capability, envelope.issued_at) for grant in later)
+        return Verdict.VERIFIED if admitted else Verdict.NOT_ADMITTED
+
+    def _hear(self, entry: Record) -> None:
+        request = entry.fact
+        if not isinstance(request, Request) or (key := line_fingerprint(request.public_key)) not in entry.signers:
+            return
+        assert key
+        self.applicants[key] = request.public_key
+        with suppress(msgspec.DecodeError):
+            former = msgspec.json.decode(text := (request.genesis or "").encode(), type=Genesis)
+            if former.automatic and Roots.of(former.root_keys, former.threshold).agree([key]):
+                self.beginnings.setdefault(fingerprint(text), set()).add(key)
+
+
+def _revoked(revocations: list[Event], seen: int | None, accepted: Callable[[Event], bool]) -> bool:
+    """Revocations of one kind pool the heads that they accept. One that names none follows the reference's rule."""
+    pools: dict[bool, bool] = {}
+    for event in revocations:
+        assert isinstance(event.fact, Revoke)
+        grave = event.fact.reason == COMPROMISED
+        if event.bit & (seen or 0) or (event.fact.accepts is None and (grave or seen is None)):
             return True
-        return False
-
-    def _last_event(self, subject: str) -> type | None:
-        return type(self.members[subject].events[-1][1]) if subject in self.members else None
-
-    def _is_quorum(self, signers: Iterable[str]) -> bool:
-        return len(self.roots.intersection(signers)) >= max(self.threshold, 1)
-
-
-def allows(grant: Grant, capability: str, when: str) -> bool:
-    """Whether `grant` gave `capability` at the time `when`."""
-    held = grant.capabilities
-    has = ADMIN in held or capability in held or (capability.startswith("hub.check:") and "hub.check:*" in held)
-    return has and (grant.expires_at is None or when < grant.expires_at)
-
-
-def _well_formed(grant: Grant) -> bool:
-    known = all(name in CAPABILITIES or name.startswith("hub.check:") for name in grant.capabilities)
-    return known and line_fingerprint(grant.public_key or "") == grant.subject
-
-
-def _fingerprints(public_lines: Iterable[str]) -> frozenset[str]:
-    return frozenset(filter(None, map(line_fingerprint, public_lines)))
+        if event.fact.accepts is not None:
+            pools[grave] = pools.get(grave) or accepted(event)
+    return not all(pools.values())

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
+from gitplus.ledger.content import State
+from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.records.record import Record
 from gitplus.records.session import (
@@ -29,6 +31,13 @@ class Decision(Document):
     note: str | None = None
 
 
+class Absent(Document):
+    """A record whose text is not here, and why."""
+
+    record: str
+    state: State
+
+
 class Work(msgspec.Struct):
     """The distilled provenance of one session."""
 
@@ -42,15 +51,18 @@ class Work(msgspec.Struct):
     notes: list[str] = []
     decisions: list[Decision] = []
     usage: list[SessionUsage] = []
+    absent: list[Absent] = []
 
 
-def fold(records: Iterable[Record]) -> Work:
-    """The work in trusted records. The opening with the lowest id names the agent, and the last answer wins."""
+def fold(records: Iterable[tuple[Record, State]]) -> Work:
+    """The work in trusted, unveiled records. The opening with the lowest id names the agent; the last answer wins."""
     work = Work()
     openings: dict[str, SessionOpened] = {}
     decisions: dict[str, Decision] = {}
     answers: dict[str, DecisionResolved] = {}
-    for record in records:
+    for record, state in records:
+        if state is not State.PRESENT:
+            work.absent.append(Absent(ids.qualify(record.oid), state))
         record_id = record.envelope.id if record.envelope else ""
         match record.fact:
             case SessionOpened() as opened:
