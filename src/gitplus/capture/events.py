@@ -103,6 +103,8 @@ def _check_meaning(fact: Fact) -> None:
     capture = fact.capture if isinstance(fact, trace.Sighting) else fact
     if getattr(capture, "stage", None) not in (None, *trace.STAGES):
         raise BadInput(f"The {type_of(fact)} has an unknown stage", f"Use one of: {', '.join(trace.STAGES)}.")
+    if isinstance(fact, trace.ContextExposure) and fact.content is not None:
+        raise BadInput("An event cannot bring `content`", "Remove it, or record with `git+ context for --session`.")
     usage: trace.Usage | None = getattr(fact, "usage", None)
     if usage is None:
         return

@@ -36,10 +36,11 @@ pruneExpire = never
 class PrivateStore:
     """`repository` reads both the private and the borrowed objects, and writes only private ones."""
 
-    def __init__(self, checkout: Repository) -> None:
-        """Make the store on first use."""
+    def __init__(self, checkout: Repository, draft: Path | None = None) -> None:
+        """Make the store on first use. A `draft` is one in a scratch folder, whose objects stay only if adopted."""
         self.checkout = checkout
-        self.path = checkout.git_dir / FOLDER
+        self.path = (draft or checkout.git_dir) / FOLDER
+        self._lender = checkout.git_dir / FOLDER / "objects" if draft else checkout.objects_dir
         self._objects = self.path / "objects"
         self._pins = self.path / "pins"
         if not self.path.exists():
@@ -79,6 +80,12 @@ class PrivateStore:
                 self._loose(oid).parent.mkdir(exist_ok=True)
                 os.replace(Path(folder, oid[:2], oid[2:]), self._loose(oid))
 
+    def adopt(self, draft: "PrivateStore") -> None:
+        """Move a draft's objects here. The draft still reads them."""
+        for path in draft._objects.glob("??/*"):
+            (self._objects / path.parent.name).mkdir(exist_ok=True)
+            os.replace(path, self._loose(path.parent.name + path.name))
+
     def pin(self, session: str, oids: Iterable[str]) -> None:
         """Have `prune` spare these trees or blobs, and all that they hold, until the session is forgotten."""
         with open(self._pins / session, "ab") as file:
@@ -111,14 +118,14 @@ class PrivateStore:
 
     def _create(self) -> None:
         """Build it aside, so that a reader or a rival never finds half of one."""
-        with tempfile.TemporaryDirectory(prefix=f"{FOLDER}-", dir=self.checkout.git_dir) as aside:
+        with tempfile.TemporaryDirectory(prefix=f"{FOLDER}-", dir=self.path.parent) as aside:
             draft = Path(aside) / FOLDER
             draft.mkdir(mode=0o700)
             for name in ("objects/info", "refs", "pins", "scratch"):
                 (draft / name).mkdir(parents=True)
             (draft / "HEAD").write_text("ref: refs/heads/none\n")
             (draft / "config").write_text(_CONFIG.format(self.checkout.object_format))
-            borrowed = os.path.relpath(self.checkout.objects_dir, self._objects)
+            borrowed = os.path.relpath(self._lender, self._objects)
             (draft / "objects/info/alternates").write_bytes(os.fsencode(borrowed) + b"\n")
             try:
                 draft.rename(self.path)

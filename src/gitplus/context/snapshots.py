@@ -20,7 +20,7 @@ _SETTINGS = (
     "index.skipHash=true",
 )
 _OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
-_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
 _GITLINK = b"160000"
 
 
@@ -34,11 +34,12 @@ class Snapshot(NamedTuple):
 class Snapshots:
     """Takes snapshots of one work tree. Each costs a `git status`, and the hashing of what changed since the last."""
 
-    def __init__(self, store: PrivateStore) -> None:
+    def __init__(self, store: PrivateStore, *, untracked: bool = True) -> None:
         """Notes the user's index and the time at once, so that `first` can be slow."""
         if store.checkout.work_tree is None:
             raise StorageError("A bare repository has no work tree")
         self.store = store
+        self._status = (*_STATUS, "--untracked-files=all" if untracked else "--untracked-files=no")
         self._root = os.fsencode(store.checkout.work_tree) + b"/"
         self._scratch = store.scratch()
         self._index = Path(self._scratch.name, "index")
@@ -122,7 +123,7 @@ class Snapshots:
     def _scan(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
         """The paths that are gone, edited and new. Only the first scan of a copy pays to refresh it."""
         gone, edited, new = [], [], []
-        for entry in self._git(*["--no-optional-locks"] * bool(self._tree), *_STATUS).split(b"\0")[:-1]:
+        for entry in self._git(*["--no-optional-locks"] * bool(self._tree), *self._status).split(b"\0")[:-1]:
             state, path = entry[:2], entry[3:]
             if state == b"??":
                 new += [] if path.endswith(b"/") else [path]  # A folder here is another repository.

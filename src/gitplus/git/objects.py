@@ -1,5 +1,6 @@
 """The bytes of Git's commits and trees."""
 
+import hashlib
 import os
 import re
 from typing import NamedTuple
@@ -14,6 +15,11 @@ class Commit(NamedTuple):
 
     tree: str
     parents: tuple[str, ...]
+
+
+def object_id(object_format: str, kind: bytes, data: bytes) -> str:
+    """The hex id that Git gives these bytes."""
+    return hashlib.new(object_format, b"%b %d\0%b" % (kind, len(data), data)).hexdigest()
 
 
 def parse_commit(data: bytes) -> Commit:

@@ -8,7 +8,6 @@
 What a fact names but the parcel does not hold reads as not shared, until `content.share` adds it.
 """
 
-import hashlib
 import os
 import re
 from functools import cached_property
@@ -17,6 +16,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from gitplus.errors import BadInput, TooLarge
+from gitplus.git.objects import object_id
 from gitplus.git.pack import BLOB, TREE
 from gitplus.git.reader import Objects, kinds, reachable
 from gitplus.git.repository import Repository
@@ -82,9 +82,7 @@ class Parcel:
     def _add(self, data: bytes) -> str:
         if len(data) > MAX_CONTENT_BYTES:
             raise _too_large()
-        name = ids.qualify(
-            hashlib.new(self._store.records.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
-        )
+        name = ids.qualify(object_id(self._store.records.object_format, b"blob", data))
         self.held[name], self.objects[name] = BLOB, [(BLOB, data)]
         return name
 

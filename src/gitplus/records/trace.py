@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from gitplus.records.document import Count, Document, Fact, QualifiedId, nullable
+from gitplus.records.document import Content, Count, Document, Fact, QualifiedId, nullable
 
 SEMCONV_PROFILE = "open-telemetry/semantic-conventions-genai"
 STAGES = ("sdk-export", "local-collector", "remote-collector", "hook", "embedded", "other")
@@ -214,9 +214,12 @@ class WorkspaceTransition(Sighting, tag="workspace-transition", kw_only=True):
 
 
 class ContextExposure(Sighting, tag="context-exposure", kw_only=True):
+    """What a model was about to be shown. `content` names what of it was retained: pack, view, earlier and render."""
+
     pack: QualifiedId
     render_format: str
     render_digest: str
+    content: Content | None = None
 
 
 class SpanLink(Fact, tag="span-link"):
