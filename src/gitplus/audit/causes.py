@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import Any
 
-from gitplus.audit.duplicates import Call
+from gitplus.audit.duplicates import Call, issued_ids
 from gitplus.audit.sightings import SpanKey, Thing, interval, own_span, parent_span
 from gitplus.records.trace import ToolOperation
 
@@ -16,7 +16,7 @@ class Causes:
 
     def __init__(self, calls: list[Call]) -> None:
         self._by_record = {seen.record: call for call in calls for seen in call.sightings}
-        self._by_request = {call.fact.response.request_id: call for call in calls if call.fact.response}
+        self._by_request = {name: call for call in calls for _, name in issued_ids(call.fact)}
         self._by_span: dict[SpanKey | None, Call] = {}
         self._siblings: defaultdict[SpanKey | None, list[Call]] = defaultdict(list)
         for call in sorted(calls, key=_start):

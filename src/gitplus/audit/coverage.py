@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from gitplus.audit.projection import Projection
 from gitplus.audit.sightings import Seen
 from gitplus.records.document import Fact
-from gitplus.records.trace import TraceHealth, WriterClosed
+from gitplus.records.trace import IMPORT, TRANSCRIPT, TraceHealth, WriterClosed
 
 _REASONS = {
     "agent-killed": "The agent was killed, so its last telemetry may not have been sent.",
@@ -49,9 +49,20 @@ def assess(facts: Sequence[Seen[Fact]], lasting: set[str], projection: Projectio
     vouched = {seen.strand for seen in reports if isinstance(seen.fact, TraceHealth) and seen.fact.sampling == "none"}
     if not projection.invocations:
         doubts.insert(0, _nothing_captured(projection))
+    elif transcribed := _from_transcripts(projection):
+        doubts.insert(0, transcribed)
     elif not running and not (vouched and vouched >= lasting):
         doubts.append("Nothing says whether the telemetry was sampled or filtered on its way here.")
     return Coverage("degraded" if losses else "unknown" if doubts else "complete", doubts + losses)
+
+
+def _from_transcripts(projection: Projection) -> str | None:
+    captures = (row.call.fact.capture for row in projection.invocations if row.call)
+    transports = {capture.transport for capture in captures if capture and capture.signal == TRANSCRIPT}
+    if not transports:
+        return None
+    how = "Imported" if IMPORT in transports else "Read"
+    return f"{how} from the agent's transcript, which can be edited and leaves out side calls such as titles."
 
 
 def _nothing_captured(projection: Projection) -> str:

@@ -9,6 +9,10 @@ from gitplus.records.document import Content, Count, Document, Fact, QualifiedId
 SEMCONV_PROFILE = "open-telemetry/semantic-conventions-genai"
 STAGES = ("sdk-export", "local-collector", "remote-collector", "hook", "embedded", "other")
 MAX_BATCH_ENTRIES = 200
+TRANSCRIPT = "transcript"
+"""The `signal` of a fact that was read from an agent's own log of its session."""
+IMPORT = "import"
+"""The `transport` of a fact that was recorded after the event."""
 
 Status = Literal["unset", "ok", "error"]
 LimitSource = Literal["provider", "model-catalog", "harness-config", "runtime", "other"]

@@ -11,7 +11,13 @@ from gitplus.records import trace
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (\d{1,3})$", re.MULTILINE).search
 _INCOMPLETE = re.compile(r"Incomplete response returned, reason: (\w{1,40})$").search
-_SHELLS = frozenset({"exec_command", "write_stdin", "shell", "shell_command"})
+SHELLS = frozenset({"exec_command", "write_stdin", "shell", "shell_command"})
+
+
+def exit_code(result: str) -> str | None:
+    """The status that Codex writes above a command's output."""
+    exited = _EXIT_CODE(result[:400].partition("Output:")[0])
+    return exited[1] if exited else None
 
 
 class Codex(Conventions):
@@ -48,9 +54,8 @@ class Codex(Conventions):
     def log(self, log: Log, fields: Fields) -> Reading:
         told = log.attributes
         if log.name == "codex.tool_result":
-            header = str(fields.get("tool_result"))[:400].partition("Output:")[0]
-            if str(fields.get("tool_name")) in _SHELLS and (exited := _EXIT_CODE(header)):
-                fields["exit_code"] = exited[1]
+            if str(fields.get("tool_name")) in SHELLS and (status := exit_code(str(fields.get("tool_result")))):
+                fields["exit_code"] = status
             return [self.tool(log, fields)]
         if log.name == "codex.api_request" and "responses" in str(told.get("endpoint", "responses")):
             return [self._attempt(log, fields)]
