@@ -27,3 +27,10 @@ class TooLarge(BadInput):
 
 class StorageError(GitPlusError):
     """The repository could not be read or written. The same request may succeed later."""
+
+
+def reason(error: Exception) -> str:
+    """Only our own errors are quoted in full: another's text could hold what the agent sent."""
+    if isinstance(error, GitPlusError):
+        return str(error)
+    return error.strerror if isinstance(error, OSError) and error.strerror else f"unexpected {type(error).__name__}"

@@ -8,7 +8,7 @@ from gitplus.audit.duplicates import Call, issued_ids
 from gitplus.audit.sightings import SpanKey, Thing, interval, own_span, parent_span
 from gitplus.records.trace import ToolOperation
 
-_TOOL_STOPS = frozenset({"tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"})
+TOOL_STOPS = frozenset({"tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"})
 
 
 class Causes:
@@ -39,7 +39,7 @@ class Causes:
         siblings = self._siblings.get(parent, [])
         earlier = bisect_right(siblings, _start(tool), key=_start)
         response = siblings[earlier - 1].fact.response if earlier else None
-        if response and _TOOL_STOPS.intersection(response.finish_reasons or ()):
+        if response and TOOL_STOPS.intersection(response.finish_reasons or ()):
             return siblings[earlier - 1], "sibling-span"
         return None
 

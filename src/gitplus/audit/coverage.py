@@ -15,6 +15,9 @@ _REASONS = {
     "request-refused": "The receiver refused a request that it could not read.",
     "write-failed": "A request could not be written, and was not sent again.",
     "sdk-limits": "The SDK's limits cut attributes or events from a recorded span.",
+    "snapshot-failed": "A snapshot failed, so changes to the work tree may be missing.",
+    "hook-lost": "A hook's event could not be recorded.",
+    "transcript-unread": "The agent's transcript could not be read in full.",
     "malformed": "",  # The count of dropped signals says it.
 }
 
@@ -48,7 +51,7 @@ def assess(facts: Sequence[Seen[Fact]], lasting: set[str], projection: Projectio
         losses.append(f"{_some(projection.missing_parents, 'parent span')} never arrived.")
     vouched = {seen.strand for seen in reports if isinstance(seen.fact, TraceHealth) and seen.fact.sampling == "none"}
     if not projection.invocations:
-        doubts.insert(0, _nothing_captured(projection))
+        doubts.insert(0, _nothing_captured(projection, list(distinct.values())))
     elif transcribed := _from_transcripts(projection):
         doubts.insert(0, transcribed)
     elif not running and not (vouched and vouched >= lasting):
@@ -65,9 +68,9 @@ def _from_transcripts(projection: Projection) -> str | None:
     return f"{how} from the agent's transcript, which can be edited and leaves out side calls such as titles."
 
 
-def _nothing_captured(projection: Projection) -> str:
+def _nothing_captured(projection: Projection, reports: list[TraceHealth]) -> str:
     transports = {op.thing.fact.capture.transport for op in projection.operations if op.thing.fact.capture}
-    if transports == {"hook"}:
+    if "otel" not in transports and "hook" in transports | {report.source for report in reports}:
         return "Nothing was captured of the model calls: the agent fired hooks, but sent no telemetry."
     return "Nothing was captured of the model calls: no telemetry told of one."
 

@@ -105,17 +105,30 @@ def _attach(operations: list[Operation], rows: dict[Call, Invocation]) -> list[O
         return []
     causes = Causes(list(rows))
     homes: dict[Operation, Invocation] = {}
-    by_reference: dict[object, Invocation] = {}
+    tools: dict[object, Operation] = {}
     for operation in operations:
-        if isinstance(operation.thing.fact, trace.ToolOperation) and (cause := causes.of(operation.thing)):
-            homes[operation], operation.linked_by = rows[cause[0]], cause[1]
-            by_reference.update(((seen.record, seen.index), homes[operation]) for seen in operation.thing.sightings)
+        if isinstance(operation.thing.fact, trace.ToolOperation):
+            tools.update(((seen.record, seen.index), operation) for seen in operation.thing.sightings)
+            if asker := causes.of(operation.thing):
+                homes[operation], operation.linked_by = rows[asker[0]], asker[1]
     for operation in operations:
         fact = operation.thing.fact
         if isinstance(fact, trace.WorkspaceTransition) and (tool := fact.operation):
-            key = (tool.record, tool.index) if isinstance(tool, trace.Locator) else (tool, None)
-            if key in by_reference:
-                homes[operation], operation.linked_by = by_reference[key], "record"
+            cause = tools.get((tool.record, tool.index) if isinstance(tool, trace.Locator) else (tool, None))
+            if cause:
+                _note_mutation(cause.thing, fact)
+                if cause in homes:
+                    homes[operation], operation.linked_by = homes[cause], "record"
         if operation in homes:
             homes[operation].operations.append(operation)
     return [operation for operation in operations if operation not in homes]
+
+
+def _note_mutation(tool: Thing[trace.ToolOperation], change: trace.WorkspaceTransition) -> None:
+    """A tool call is recorded before its transition. Several transitions may share paths, so those are not summed."""
+    mutation = trace.Mutation(change.paths, change.before_tree, change.after_tree)
+    if earlier := tool.fact.mutation:
+        if earlier.after_tree != change.before_tree:
+            return
+        mutation = trace.Mutation(None, earlier.before_tree, change.after_tree)
+    tool.fact = msgspec.structs.replace(tool.fact, mutation=mutation)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from threading import RLock
 
 from gitplus.capture import normalize
@@ -24,6 +25,7 @@ class Recorder:
     """The sink of a receiver, of `ingest`, and of anything else that captures. It may be called from any thread.
 
     `stage` is where the telemetry is taken from, if that is known. `on_error` hears of each loss as it happens.
+    `observers` hear of each session's new records, and must be quick.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Recorder:
         self._lineage = Lineage()
         self._novelty = Novelty(writer.store, writer.signer.fingerprint)
         self.lock = RLock()
+        self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
 
     @property
     def lost_requests(self) -> int:
@@ -90,6 +93,8 @@ class Recorder:
                 self.writer.append(work, select, note)
             for session, offered in facts.items():
                 self._lineage.written(session, offered)
+            for observer, records in product(self.observers, added.values()):
+                observer(records)
         return added
 
     def refused(self, error: GitPlusError) -> None:

@@ -1,13 +1,19 @@
-"""The parts that work while a command runs: the receiver, the recorder, and the forwarder to the user's backend."""
+"""The parts that work while a command runs: the receiver, the recorder, the watch, and the forwarder."""
 
+import os
 import socket
 from collections.abc import Sequence
+from threading import Thread
 
 from gitplus.audit.session import Reader, Session
 from gitplus.capture import routing
 from gitplus.capture.forward import Forwarder
 from gitplus.capture.harness import Backend
+from gitplus.capture.hooks import channel
+from gitplus.capture.hooks.watch import Watch
+from gitplus.capture.hooks.witness import Event
 from gitplus.capture.recorder import Recorder
+from gitplus.capture.transitions import Transitions
 from gitplus.errors import GitPlusError
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.receiver import Receiver
@@ -15,12 +21,21 @@ from gitplus.otlp.request import Receipt, Request
 from gitplus.records import ids
 from gitplus.work.opening import open_session
 
+_SNAPSHOT_PATIENCE = 5  # Seconds. The user is waiting for their prompt.
+
 
 class Recording:
     """One run's session. All that arrives with its token belongs to it."""
 
     def __init__(
-        self, writer: Writer, session: str, listener: socket.socket, token: str, backend: Backend | None
+        self,
+        writer: Writer,
+        session: str,
+        listener: socket.socket,
+        token: str,
+        backend: Backend | None,
+        transitions: Transitions,
+        hooks: int,
     ) -> None:
         self.notices: list[str] = []
         self.records = 0
@@ -28,6 +43,10 @@ class Recording:
         self._writer = writer
         writer.answer_for(ids.TRACE_REFS + session)
         self.recorder = Recorder(writer, routing.fixed(session), "sdk-export")
+        self._watch = Watch(self.recorder, session, transitions, alone=False)
+        self._hooks = hooks
+        self._hearing = Thread(target=self._hear, daemon=True)
+        self._hearing.start()
         self._forwarder = Forwarder(backend)
         self._receiver = Receiver(listener, token, self)
 
@@ -53,6 +72,10 @@ class Recording:
     def finish(self, status: int) -> None:
         """Drain, and close the session. We set the child's sampler, so we can vouch that nothing was sampled."""
         self._receiver.stop()
+        os.write(self._hooks, b"{}\n")
+        self._hearing.join()
+        self._watch.finish(_SNAPSHOT_PATIENCE)
+        self.notices += self._watch.losses.values()
         recorder = self.recorder
         self.records = self._writer.written.total()
         if self.lost:
@@ -60,7 +83,8 @@ class Recording:
             losses = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
             self.notices.append(f"{losses}. Last error: {recorder.last_error}")
         try:
-            recorder.close("none", ["agent-killed"] if status < 0 else ["agent-failed"] if status else [])
+            ending = ["agent-killed"] if status < 0 else ["agent-failed"] if status else []
+            recorder.close("none", [*ending, *self._watch.losses])
         finally:
             self.notices += self._forwarder.close()
 
@@ -68,3 +92,10 @@ class Recording:
         """The session as any reader now finds it."""
         with Reader(self._writer.store) as reader:
             return reader.session(self._session)
+
+    def _hear(self) -> None:
+        """Pass the hooks' events on, until the empty one that `finish` sends."""
+        events: list[Event] = []
+        while {} not in events:
+            events = channel.receive(self._hooks, None)
+            self._watch.hear(filter(None, events))

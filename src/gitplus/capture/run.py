@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 from gitplus.capture.child import Child
 from gitplus.capture.harness import Endpoint, hint_when_silent, wire
-from gitplus.errors import GitPlusError
+from gitplus.capture.hooks import channel
+from gitplus.capture.transitions import Transitions
+from gitplus.errors import reason
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.listen import listen
@@ -48,8 +50,12 @@ def run(
             endpoint = Endpoint(url, secrets.token_hex(16))
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
             launch = wire(command, os.environ, endpoint, Path(scratch))
+            hooks = channel.listen(os.path.join(scratch, channel.RUN_CHANNEL))
+            cleanup.callback(os.close, hooks)
+            transitions = Transitions(writer.store.checkout, session)
+            cleanup.callback(transitions.abandon)
         except Exception as error:
-            say(f"not recording: {_reason(error)}")
+            say(f"not recording: {reason(error)}")
             return Result(Child(command, os.environ).wait(), notices=["nothing was recorded"])
         for notice in launch.notices:
             say(notice)
@@ -60,10 +66,10 @@ def run(
         try:
             from gitplus.capture.recording import Recording
 
-            recording = Recording(writer, session, listener, endpoint.token, launch.backend)
+            recording = Recording(writer, session, listener, endpoint.token, launch.backend, transitions, hooks)
         except Exception as error:
             listener.close()
-            return Result(child.wait(), notices=[f"nothing was recorded: {_reason(error)}"])
+            return Result(child.wait(), notices=[f"nothing was recorded: {reason(error)}"])
         _attempt(result, "the session was not opened", lambda: recording.open(launch.harness))
         result.status = child.wait()
         _finish(recording, result)
@@ -84,11 +90,4 @@ def _attempt(result: Result, loss: str, step: Callable[[], None]) -> None:
     try:
         step()
     except Exception as error:
-        result.notices.append(f"{loss}: {_reason(error)}")
-
-
-def _reason(error: Exception) -> str:
-    """Only our own errors are quoted in full: another's text could hold what the agent sent."""
-    if isinstance(error, GitPlusError):
-        return str(error)
-    return error.strerror if isinstance(error, OSError) and error.strerror else f"unexpected {type(error).__name__}"
+        result.notices.append(f"{loss}: {reason(error)}")

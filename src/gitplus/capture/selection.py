@@ -20,7 +20,7 @@ def into_records(facts: Sequence[Fact]) -> list[Fact]:
     for fact in facts:
         if type(fact) is SpanLink:
             links.append(fact)
-        elif type(fact) is ToolOperation and _is_plain_read(fact):
+        elif type(fact) is ToolOperation and is_plain_read(fact):
             reads.append(fact)
         else:
             if reads:
@@ -30,10 +30,16 @@ def into_records(facts: Sequence[Fact]) -> list[Fact]:
     return [*records, *_batches(reads), *_batches(links)]
 
 
-def _is_plain_read(operation: ToolOperation) -> bool:
+def only_reads(operation: ToolOperation) -> bool:
+    """Whether the tool is one that never writes."""
+    return bool(_READS(operation.tool.name))
+
+
+def is_plain_read(operation: ToolOperation) -> bool:
+    """Whether it is a read that went as reads do."""
     failed = operation.outcome is not None and operation.outcome.status == "error"
     cut = operation.result is not None and operation.result.truncated
-    return bool(_READS(operation.tool.name)) and not (failed or cut or operation.mutation)
+    return only_reads(operation) and not (failed or cut or operation.mutation)
 
 
 def _batches(entries: list[Detail]) -> list[Fact]:

@@ -72,7 +72,12 @@ def _described(fact: trace.Sighting) -> list[str]:
                 sizes != "- → -" and f"{sizes} tokens",
             )
         case trace.WorkspaceTransition():
-            return ["workspace", f"{ids.bare(fact.before_tree)[:12]} → {ids.bare(fact.after_tree)[:12]}"]
+            return _present(
+                "workspace",
+                f"{ids.bare(fact.before_tree)[:12]} → {ids.bare(fact.after_tree)[:12]}",
+                fact.paths and phrases.some(fact.paths, "path"),
+                fact.omitted and f"capped: {phrases.some(fact.omitted, 'file')} omitted",
+            )
     return ["operation"]
 
 

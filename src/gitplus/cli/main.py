@@ -3,6 +3,13 @@
 
 def main() -> None:
     """Run the command line."""
+    import sys
+
+    if sys.argv[1:2] == ["hook"]:  # The agent is waiting, and Click alone takes longer than a whole hook.
+        from gitplus.capture.hooks import entry
+
+        sys.exit(entry.main(sys.argv[2:]))
+
     from gitplus.cli.app import run
 
     run()

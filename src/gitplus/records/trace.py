@@ -212,9 +212,13 @@ class ContextTruncation(Sighting, tag="context-truncation", kw_only=True):
 
 
 class WorkspaceTransition(Sighting, tag="workspace-transition", kw_only=True):
+    """`paths` counts the files that differ; `omitted`, the changed files whose content the later tree lacks."""
+
     operation: Reference | None = nullable()
     before_tree: QualifiedId
     after_tree: QualifiedId
+    paths: Count | None = None
+    omitted: Count | None = None
 
 
 class ContextExposure(Sighting, tag="context-exposure", kw_only=True):

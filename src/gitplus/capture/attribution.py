@@ -1,0 +1,48 @@
+"""Which tool call changed the work tree. It is known only when one call, and no other, can have done it."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from gitplus.audit.sightings import interval, own_span
+from gitplus.capture.selection import only_reads
+from gitplus.records.trace import Reference, ToolOperation
+
+# A sub-agent's tool calls are reported themselves, and lie inside the call that started it.
+_DELEGATES = re.compile(r"task|agent|(invoke|spawn|wait)_agent", re.IGNORECASE).fullmatch
+_CLOCK_STEP = 15_000_000  # A file's time comes from a clock that ticks every 4 to 10 ms.
+_REMEMBERED = 256
+
+
+class _Call(NamedTuple):
+    record: Reference
+    start: int
+    end: int
+
+
+class Suspects:
+    """The latest tool calls that may have written something. Times are in nanoseconds."""
+
+    def __init__(self) -> None:
+        self._calls: OrderedDict[Hashable, _Call] = OrderedDict()
+
+    def note(self, record: Reference, tool: ToolOperation) -> None:
+        """Sightings of one call add up to the longest time that any of them gives it."""
+        if only_reads(tool) or _DELEGATES(tool.tool.name) or not (ran := interval(tool)):
+            return
+        key = tool.tool.call_id or own_span(tool) or repr(record)
+        known = self._calls.get(key, _Call(record, *ran))
+        self._calls[key] = _Call(known.record, min(known.start, ran[0]), max(known.end, ran[1]))
+        if len(self._calls) > _REMEMBERED:
+            self._calls.popitem(last=False)
+
+    def cause(self, since: int, first: int, last: int) -> Reference | None:
+        """For changes from `first` to `last`, after a snapshot at `since`.
+
+        A file keeps only the time of its last change, so any other call since that snapshot may have had a part.
+        """
+        ran = [call for call in self._calls.values() if call.end > since and call.start - _CLOCK_STEP <= last]
+        if len(ran) == 1 and ran[0].start - _CLOCK_STEP <= first and last <= ran[0].end + _CLOCK_STEP:
+            return ran[0].record
+        return None

@@ -1,0 +1,74 @@
+"""The scripts in the user's Git+ folder: a shim for each installed agent, and the one that hooks call."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import gitplus
+from gitplus.capture.enable import edits
+from gitplus.capture.harness import trail
+from gitplus.capture.harness.agents import AGENTS
+from gitplus.capture.hooks.entry import ENABLED
+from gitplus.ledger.keys import config_folder
+
+# First arguments with which no agent calls a model. Each would leave an empty session.
+_CHORES = "-h|--help|help|-v|-V|--version|version|login|logout|auth|mcp|plugin|completion|doctor|install|update|upgrade"
+
+_SHIM = """#!/bin/sh
+# Written by `git+ enable`. It records {name} in an enabled repository, and is plain {name} anywhere else.
+rest=$PATH: PATH=
+while [ -n "$rest" ]; do
+    [ "${{rest%%:*}}" -ef {folder} ] || PATH=$PATH${{rest%%:*}}:
+    rest=${{rest#*:}}
+done
+PATH=${{PATH%:}}
+case ${{1-}} in {chores}) exec {name} "$@" ;; esac
+if [ ! -f "${{{under_run}-}}" ] && {installed} &&
+    [ -f "$(git rev-parse --git-common-dir 2>/dev/null)/{enabled}" ]; then
+    exec {python} -E -P -m gitplus run -- {name} "$@"
+fi
+exec {name} "$@"
+"""
+_HOOK = """#!/bin/sh
+# Written by `git+ enable`. Agents' hooks call it.
+{installed} || exit 0
+exec {python} -I -S -c {program} hook "$@"
+"""
+
+
+def shim_folder() -> Path:
+    return config_folder() / "bin"
+
+
+def hook_script() -> Path:
+    return config_folder() / "hook"
+
+
+def installed_agents() -> list[str]:
+    """Only these get a shim, so that `command -v` stays true."""
+    ours = shim_folder().resolve()
+    path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).resolve() != ours)
+    return [name for name in AGENTS if shutil.which(name, path=path)]
+
+
+def wanted() -> dict[Path, str]:
+    """Each script as this installation writes it. Once Git+ is uninstalled, they all step aside."""
+    package, python = Path(gitplus.__file__), shlex.quote(sys.executable)
+    shared = {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(str(package))} ]"}
+    program = f"import sys; sys.path.append({str(package.parents[1])!r}); from gitplus.cli.main import main; main()"
+    fields = {"folder": shlex.quote(str(shim_folder())), "chores": _CHORES, "under_run": trail.VARIABLE}
+    shims = {
+        shim_folder() / name: _SHIM.format(name=name, enabled=ENABLED, **fields, **shared)
+        for name in installed_agents()
+    }
+    return {hook_script(): _HOOK.format(program=shlex.quote(program), **shared), **shims}
+
+
+def install() -> None:
+    """Write the scripts that are missing or stale."""
+    for path, text in wanted().items():
+        if edits.read(path) != text:
+            edits.write(path, text)
+        path.chmod(0o755)
