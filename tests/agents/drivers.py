@@ -46,7 +46,7 @@ class Agent:
         """The model server is also the proxy, so whatever else the agent would fetch is refused on loopback."""
         workspace.env |= {"HTTP_PROXY": url, "HTTPS_PROXY": url, "npm_config_offline": "true"}
         workspace.env["TMPDIR"] = str(workspace.root / "tmp")
-        (workspace.root / "tmp").mkdir()
+        (workspace.root / "tmp").mkdir(exist_ok=True)
         workspace.env["PATH"] = os.pathsep.join([str(PROGRAMS), workspace.env["PATH"]])
         self.configure(workspace, url)
 

@@ -54,7 +54,7 @@ def examine(store: Store) -> list[Finding]:
             findings.append(Finding("last turn", "wrong", f"With hooks alone, {fault.rstrip('.')}."))
     else:
         findings.append(Finding("repository", "note", "Not enabled: only `git+ run` records here.", _REPAIR))
-    installed = scripts.installed_agents()
+    installed = scripts.installed()
     if not installed:
         findings.append(Finding("agents", "note", f"None of {', '.join(AGENTS)} is on PATH."))
     for name, agent in AGENTS.items():

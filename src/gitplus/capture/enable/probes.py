@@ -37,10 +37,9 @@ def signing(store: Store) -> str:
     for folder in (store.records.objects_dir / "pack", store.records.git_dir / "refs"):
         if folder.exists() and not os.access(folder, os.W_OK):
             raise StorageError(f"Cannot write to {folder}", "Fix its permissions.")
-    path = store.checkout.path_setting("gitplus.key")
-    if not path and not (path := keys.config_folder() / "key").exists():
+    if not store.checkout.setting("gitplus.key") and not (keys.config_folder() / "key").exists():
         return "The first recording will make a key."
-    keys.load(path)
+    keys.find_signer(store.checkout)
     return "The key loads, and the repository is writable."
 
 

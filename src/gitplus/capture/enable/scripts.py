@@ -4,12 +4,13 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import gitplus
 from gitplus.capture.enable import edits
 from gitplus.capture.harness import trail
-from gitplus.capture.harness.agents import AGENTS
+from gitplus.capture.harness.agents import AGENTS, RUNNERS
 from gitplus.capture.hooks.entry import ENABLED
 from gitplus.ledger.keys import config_folder
 
@@ -17,14 +18,14 @@ from gitplus.ledger.keys import config_folder
 _CHORES = "-h|--help|help|-v|-V|--version|version|login|logout|auth|mcp|plugin|completion|doctor|install|update|upgrade"
 
 _SHIM = """#!/bin/sh
-# Written by `git+ enable`. It records {name} in an enabled repository, and is plain {name} anywhere else.
+# Written by `git+ enable`. It records agents in an enabled repository, and is plain {name} anywhere else.
 rest=$PATH: PATH=
 while [ -n "$rest" ]; do
     [ "${{rest%%:*}}" -ef {folder} ] || PATH=$PATH${{rest%%:*}}:
     rest=${{rest#*:}}
 done
 PATH=${{PATH%:}}
-case ${{1-}} in {chores}) exec {name} "$@" ;; esac
+{plain_unless_agent}
 if [ ! -f "${{{under_run}-}}" ] && {installed} &&
     [ -f "$(git rev-parse --git-common-dir 2>/dev/null)/{enabled}" ]; then
     exec {python} -E -P -m gitplus run -- {name} "$@"
@@ -46,11 +47,11 @@ def hook_script() -> Path:
     return config_folder() / "hook"
 
 
-def installed_agents() -> list[str]:
+def installed(names: Iterable[str] = AGENTS) -> list[str]:
     """Only these get a shim, so that `command -v` stays true."""
     ours = shim_folder().resolve()
     path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).resolve() != ours)
-    return [name for name in AGENTS if shutil.which(name, path=path)]
+    return [name for name in names if shutil.which(name, path=path)]
 
 
 def wanted() -> dict[Path, str]:
@@ -58,12 +59,22 @@ def wanted() -> dict[Path, str]:
     package, python = Path(gitplus.__file__), shlex.quote(sys.executable)
     shared = {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(str(package))} ]"}
     program = f"import sys; sys.path.append({str(package.parents[1])!r}); from gitplus.cli.main import main; main()"
-    fields = {"folder": shlex.quote(str(shim_folder())), "chores": _CHORES, "under_run": trail.VARIABLE}
+    fields = {"folder": shlex.quote(str(shim_folder())), "under_run": trail.VARIABLE}
     shims = {
-        shim_folder() / name: _SHIM.format(name=name, enabled=ENABLED, **fields, **shared)
-        for name in installed_agents()
+        shim_folder() / name: _SHIM.format(
+            name=name, enabled=ENABLED, plain_unless_agent=_filter(name), **fields, **shared
+        )
+        for name in installed([*AGENTS, *RUNNERS])
     }
     return {hook_script(): _HOOK.format(program=shlex.quote(program), **shared), **shims}
+
+
+def _filter(name: str) -> str:
+    """The line that runs the plain program, unless the arguments start an agent's session."""
+    if name in AGENTS:
+        return f'case ${{1-}} in {_CHORES}) exec {name} "$@" ;; esac'
+    packages = "|".join(f'*" {agent.package}"[@\\ ]*' for agent in AGENTS.values())
+    return f'case " $* " in {packages}) ;; *) exec {name} "$@" ;; esac'
 
 
 def install() -> None:

@@ -1,5 +1,6 @@
 """Remembers edits before they are made, so that whatever happens they can be undone."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from typing import TypeVar
 import msgspec
 
 from gitplus.capture.enable import edits, hook_files
-from gitplus.errors import BadInput, GitPlusError, StorageError, reason
-from gitplus.git.files import locks
+from gitplus.capture.hooks import channel
+from gitplus.errors import BadInput, GitPlusError, reason
 
 _S = TypeVar("_S", bound=msgspec.Struct)
 
@@ -34,14 +35,15 @@ class Report:
 @contextmanager
 def changing(path: Path, kind: type[_S]) -> Iterator[tuple[_S, Callable[[], None]]]:
     """The state in a file, under a lock, and a function that saves it."""
-    with locks([path.with_name(f".{path.stem}.lock")], patience=10) as mine:
-        if not mine:
-            raise StorageError("Another `git+ enable` or `git+ disable` is running", "Try again when it has ended.")
-        try:
-            state = msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else kind()
-        except msgspec.DecodeError:
-            raise BadInput(f"{path} is damaged", "Delete it, then run `git+ enable`.") from None
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    held = channel.lock(str(path.parent))
+    try:
+        state = msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else kind()
         yield state, lambda: edits.write(path, msgspec.json.encode(state).decode())
+    except msgspec.DecodeError:
+        raise BadInput(f"{path} is damaged", "Delete it, then run `git+ enable`.") from None
+    finally:
+        os.close(held)
 
 
 def apply(path: Path, insert: edits.Insert, log: list[edits.Edit], base: Path, save: Callable[[], None]) -> None:

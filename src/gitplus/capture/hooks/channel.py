@@ -48,7 +48,7 @@ def receive(pipe: int, patience: float | None) -> "list[Json]":
 
 
 def lock(folder: str) -> int:
-    """Keeps a listener in `folder` from coming or going, until the descriptor is closed."""
+    """Wait for the lock on a folder, and hold it until the descriptor is closed."""
     descriptor = os.open(folder, os.O_RDONLY)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     return descriptor

@@ -33,7 +33,7 @@ def command(yes: bool, repo: Path | None) -> None:
     report = repository.enable(checkout)
     click.echo(plain(f"Enabled {short(root)}"))
     show_report(report, "changed", root)
-    agents = scripts.installed_agents()
+    agents = scripts.installed()
     click.echo(f"  {'shims':<10}{', '.join(agents) or 'none: run this again after you install an agent'}")
     for name in hook_files.FILES.values():
         if root / name in report.changed and checkout.ask("ls-files", name):
@@ -48,7 +48,7 @@ def command(yes: bool, repo: Path | None) -> None:
 def _ask() -> None:
     lines = [
         "Once for each user, git+ needs to:",
-        f"  write a shim for each coding agent to {short(scripts.shim_folder())}",
+        f"  write a shim for each coding agent, and npx, to {short(scripts.shim_folder())}",
         f"  put that folder on PATH, with one line in {' and '.join(map(short, user.startup_files()))}",
         "A shim records in enabled repositories only, and runs the plain agent elsewhere.",
     ]
