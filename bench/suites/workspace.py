@@ -33,4 +33,6 @@ def measure(lab):
 
         ours, status = lab.seconds(transition, lambda: sandbox.git("status"))
     detail = f"{ours * 1000:.0f} ms / {status * 1000:.0f} ms"
-    yield Figure(f"A transition on {FILES:,} files", ours / status, "x git status", detail, at_most=2)
+    yield Figure(f"a transition on {FILES:,} files", ours / status, "x git status", detail, at_most=2)
+    recorded, plain = lab.seconds(lambda: sandbox.gitplus("run", "--", "true"), lambda: sandbox.run("true"), runs=5)
+    yield Figure(f"`run` adds, on {FILES:,} files", recorded - plain, "s", at_most=0.5)

@@ -8,7 +8,15 @@ from demo.model_server import ModelServer
 from tests.agents.drivers import AGENTS, PROGRAMS, new_workspace
 from tests.agents.leaks import leaks
 
-MODES = {"run": lambda workspace: ["git+", "run", "--"]}
+
+def enable(workspace):
+    """As in a terminal that was opened afterwards."""
+    workspace.output("git+", "enable", "--yes")
+    workspace.env["PATH"] = workspace.output("sh", "-c", '. ~/.profile; printf %s "$PATH"').decode()
+    return []
+
+
+MODES = {"run": lambda workspace: ["git+", "run", "--"], "enable": enable}
 """Each way to have an agent recorded: it sets the workspace up, and returns what goes before the command."""
 
 
@@ -45,6 +53,7 @@ class Flight:
         assert not self.server.script, "the agent stopped before the script's end"
         ledger = [asdict(call) for call in self.server.ledger]
         assert differences(ledger, self.workspace.audit(), [*self.agent.unreported, *unreported]) == []
+        assert len(self.workspace.output("git", "for-each-ref", "refs/hub/trace/").splitlines()) == 1
         assert leaks(self.workspace) == []
 
 

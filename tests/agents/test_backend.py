@@ -7,7 +7,7 @@ import pytest
 from tests import otlp_backend
 from tests.agents.drivers import AGENTS, CANARY
 
-pytestmark = pytest.mark.agents
+pytestmark = [pytest.mark.agents, pytest.mark.parametrize("mode", ["run"], indirect=True)]
 
 
 @pytest.fixture

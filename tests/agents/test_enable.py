@@ -32,6 +32,7 @@ def edit(flight, program):
     flight.server.script.clear()
     flight.server.script.extend([Reply(f"Writing, {CANARY}-output", tool=tool), Reply(LAST_WORDS)])
     workspace.write(workspace.home / ".copilot/config.json", json.dumps({"trustedFolders": [str(workspace.repo)]}))
+    workspace.env["NO_PROXY"] = "127.0.0.1"
     trust = ["--dangerously-bypass-hook-trust"] if name == "codex" else []
     flight.run(program, *flight.agent.headless, *options, *trust)
     settle(workspace.repo)

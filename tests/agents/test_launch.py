@@ -41,6 +41,7 @@ def test_through_a_wrapper_script(flight, name):
     flight.assert_recorded()
 
 
+@pytest.mark.parametrize("mode", ["run"], indirect=True)
 @pytest.mark.parametrize("name", ["claude", "gemini", "copilot", "opencode"])
 def test_through_a_script_that_gives_the_full_path(flight, name):
     flight.run(flight.script(f'exec {PROGRAMS / name} "$@"'), *flight.agent.headless)
