@@ -14,14 +14,14 @@ def listed_rates(
     provider: str | None, name: str, seconds: int
 ) -> tuple[str, str, dict[str, list[tuple[int, float]]], int] | None:
     """The source, the model's listed name, its prices at that time, and how long such prices hold."""
+    bare = name.removeprefix(f"{provider}/")  # Routers put the provider in front, and so do some listed names.
     if provider:
-        name = name.removeprefix(f"{provider}/")
         provider = _PROVIDERS.get(provider.partition(".")[0], provider)
     when = datetime.fromtimestamp(seconds, UTC)
     try:
         found = genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider, genai_request_timestamp=when)
     except LookupError:
-        return None
+        return listed_rates(provider, bare, seconds) if bare != name else None
     tiers = {}
     for kind in _KINDS:
         price = getattr(found.model_price, f"{kind}_mtok", None)
@@ -29,6 +29,8 @@ def listed_rates(
             tiers[kind] = [(-1, float(price.base)), *sorted((tier.start, float(tier.price)) for tier in price.tiers)]
         elif price is not None:
             tiers[kind] = [(-1, float(price))]
+    if fee := getattr(found.model_price, "requests_kcount", None):
+        tiers["request"] = [(-1, float(fee) * 1000)]
     period = 0
     if isinstance(schedule := found.model.prices, list):
         dated = all(entry.constraint is None or isinstance(entry.constraint, StartDateConstraint) for entry in schedule)

@@ -21,6 +21,7 @@ def session_document(session: Session) -> Json:
     return _known(
         session=session.id,
         startedAt=session.started_at,
+        imported=session.imported or None,
         agent=work.agent,
         branch=work.branch,
         instructions=work.instructions,

@@ -3,60 +3,51 @@
 An entry is keyed on its session's heads, the authority and the prices, and is read again when any of them changes.
 """
 
-import hashlib
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import msgspec
 
-from gitplus.audit import totals
-from gitplus.audit.duplicates import Call, issued_ids, token_pair
+from gitplus.audit import copies, totals
 from gitplus.audit.finding import Heads, all_sessions
 from gitplus.audit.session import Reader, Session, moment
-from gitplus.audit.sightings import interval, own_span
 from gitplus.audit.totals import Totals
 from gitplus.errors import BadInput
+from gitplus.git import refs
 from gitplus.ledger.derived import Derived
+from gitplus.records import ids
 from gitplus.records.document import Document
+from gitplus.records.trace import InvocationTelemetry
 from gitplus.trust.verdicts import Verdict
 
 _T = TypeVar("_T")
 Progress = Callable[[list[str]], Iterable[str]]
 """Wraps the names of the sessions that must be read, to show how far the reading is."""
 
+# Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
 # The comment names the projection's rules: change it with them, and every index is rebuilt.
-_SCHEMA = """-- rules 1
+_SCHEMA = f"""-- rules 2
 CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, key TEXT, agent TEXT, branch TEXT, summary BLOB);
 CREATE TABLE IF NOT EXISTS calls (
-    session TEXT, place INTEGER, second INTEGER, model TEXT, input_tokens INTEGER, output_tokens INTEGER,
-    cache_read_input_tokens INTEGER, cache_write_input_tokens INTEGER, reasoning_output_tokens INTEGER,
+    session TEXT, place INTEGER, second INTEGER, model TEXT, input_tokens REAL, output_tokens REAL,
+    cache_read_input_tokens REAL, cache_write_input_tokens REAL, reasoning_output_tokens REAL,
     cost REAL, price_source TEXT, unpriced INTEGER, without_usage INTEGER, estimated INTEGER,
     PRIMARY KEY (session, place)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS keys (
-    session TEXT, place INTEGER, key INTEGER, live INTEGER, source INTEGER, start INTEGER, end INTEGER);
-CREATE INDEX IF NOT EXISTS keys_by_key ON keys (key);
-CREATE INDEX IF NOT EXISTS keys_by_session ON keys (session);
-CREATE TABLE IF NOT EXISTS copies (session TEXT, place INTEGER, original TEXT, PRIMARY KEY (session, place, original));
-CREATE INDEX IF NOT EXISTS copies_by_original ON copies (original)
-"""
-# A call that two sessions hold counts in the one that saw it live, or else in the older. Local servers reuse ids, so
-# two live sightings must also be the same signal, or come from different sources and overlap in time.
-_FIND_COPIES = """
-INSERT OR IGNORE INTO copies
-SELECT iif(mine, a, b), iif(mine, a_place, b_place), iif(mine, b, a) FROM (
-    SELECT a.session AS a, a.place AS a_place, b.session AS b, b.place AS b_place,
-           (b.live, a.session) > (a.live, b.session) AS mine
-    FROM keys a JOIN keys b ON b.key = a.key AND b.session != a.session
-    WHERE a.session = ? AND (
-        NOT (a.live AND b.live) OR (a.start = b.start AND a.end = b.end AND a.source = b.source)
-        OR (a.source != b.source AND a.start <= b.end AND b.start <= a.end)))
+{copies.SCHEMA}"""
+_SUMS = f"""
+SELECT {{key}} AS grouping, count(*), {", ".join(f"sum({name})" for name in totals.TOKEN_FIELDS)}, round(sum(cost), 12),
+       json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
+       json_group_array(DISTINCT model) FILTER (WHERE unpriced), sum(without_usage), sum(estimated)
+FROM sessions CROSS JOIN calls ON sessions.id = calls.session
+WHERE {{condition}} AND NOT EXISTS (SELECT 1 FROM copies WHERE (session, place) = (calls.session, calls.place))
+GROUP BY grouping ORDER BY grouping
 """
 
 
 class Summary(Document):
-    """One line of `session list`."""
+    """One line of `session list`. `usage` leaves out the calls of a transcript that another session holds."""
 
     id: str
     coverage: str
@@ -65,6 +56,7 @@ class Summary(Document):
     started_at: str | None = None
     agent: str | None = None
     branches: list[str] = msgspec.field(default_factory=list)
+    imported: bool = False
 
 
 class Index:
@@ -77,8 +69,8 @@ class Index:
     def summaries(self) -> list[Summary]:
         """Every session, newest first."""
         heads = all_sessions(self._reader.store)
-        stored = dict(self._query(heads, lambda db: db.execute("SELECT id, summary FROM sessions").fetchall()))
-        return [msgspec.json.decode(stored[name], type=Summary) for name in heads if name in stored]
+        stored = self._query(heads, _summaries)
+        return [stored[name] for name in heads if name in stored]
 
     def latest_on(self, branch: str) -> str:
         """The newest session that worked on a branch, named in short or in full."""
@@ -93,17 +85,19 @@ class Index:
 
     def _query(self, heads: Heads, work: Callable[[sqlite3.Connection], _T]) -> _T:
         def refreshed(database: sqlite3.Connection) -> _T:
-            self._refresh(database, heads)
+            self.refresh(database, heads)
             return work(database)
 
         with Derived(self._reader.store.state, "audit", _SCHEMA) as derived:
             return derived.run(refreshed)
 
-    def _refresh(self, database: sqlite3.Connection, heads: Heads) -> None:
+    def refresh(self, database: sqlite3.Connection, heads: Heads, *, only: bool = False) -> None:
+        """Read the sessions whose entries are stale. With `only`, those that are not in `heads` are left alone."""
         membership = self._reader.membership
-        context = f"{_digest(membership and membership.state, self._reader.prices.state):x}"
+        context = f"{copies.digest(membership and membership.state, self._reader.prices.state):x}"
         keys = {name: " ".join((*tips, context)) for name, tips in heads.items()}
-        stored = dict(database.execute("SELECT id, key FROM sessions"))
+        asked = "SELECT id, key FROM sessions" + " WHERE id IN (SELECT value FROM json_each(:names))" * only
+        stored = dict(database.execute(asked, {"names": msgspec.json.encode(list(heads)).decode()}))
         for name in stored.keys() - keys.keys():
             _forget(database, name)
         database.commit()
@@ -114,6 +108,58 @@ class Index:
             with database:
                 _forget(database, name)
                 _remember(database, session, keys[name] if whole else str(time.time_ns()))
+
+
+class Holdings:
+    """Tells a writer of many sessions which calls are on record, and reads only what it `changed` in between."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._store, self._index = reader.store, Index(reader)
+        self._derived = Derived(reader.store.state, "audit", _SCHEMA)
+        self._fresh: sqlite3.Connection | None = None
+        self._changed: Heads = {}
+
+    def changed(self, session: str) -> None:
+        """Records were added to `session`."""
+        work, trace = (refs.read(self._store.records, p + session) or "" for p in (ids.SESSION_REFS, ids.TRACE_REFS))
+        self._changed[session] = work, trace
+
+    def elsewhere(self, session: str, calls: Sequence[InvocationTelemetry]) -> set[int]:
+        """The places of the `calls` that another session holds."""
+
+        def look_up(database: sqlite3.Connection) -> set[int]:
+            again = database is self._fresh
+            self._index.refresh(database, self._changed if again else all_sessions(self._store), only=again)
+            self._fresh, self._changed = database, {}
+            return copies.held_elsewhere(database, session, calls)
+
+        return self._derived.run(look_up)
+
+    def close(self) -> None:
+        self._derived.close()
+
+
+def sums(database: sqlite3.Connection, key: str, condition: str, *arguments: object) -> dict[str | None, Totals]:
+    """The totals of the calls that meet `condition` and are no copies, for each value of the expression `key`."""
+    found = {}
+    for group, *values in database.execute(_SUMS.format(key=key, condition=condition), arguments):
+        values[1:6] = (None if count is None else int(count) for count in values[1:6])
+        values[7:9] = (sorted(msgspec.json.decode(names)) for names in values[7:9])
+        found[group] = Totals(*values)
+    return found
+
+
+def _summaries(database: sqlite3.Connection) -> dict[str, Summary]:
+    rows = database.execute("SELECT id, summary FROM sessions")
+    try:
+        found = {name: msgspec.json.decode(summary, type=Summary) for name, summary in rows}
+    except msgspec.DecodeError:
+        raise sqlite3.DatabaseError("a summary is damaged") from None
+    copying = """SELECT session FROM (SELECT DISTINCT session FROM copies) AS copier
+                 WHERE EXISTS (SELECT 1 FROM keys WHERE session = copier.session AND NOT live)"""
+    for [name] in database.execute(copying).fetchall():
+        found[name].usage = sums(database, "id", "id = ?", name).get(name, Totals())
+    return found
 
 
 def _forget(database: sqlite3.Connection, name: str) -> None:
@@ -133,10 +179,11 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         session.started_at,
         session.agent,
         branches,
+        session.imported,
     )
     entry = [session.id, key, session.agent, next(iter(branches), None), msgspec.json.encode(summary)]
     database.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", entry)
-    calls, keys = [], []
+    calls, keys = [], list[copies.Key]()
     for place, row in enumerate(session.projection.invocations):
         if row.call is None or row.trust is not Verdict.VERIFIED:
             continue
@@ -145,26 +192,7 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         priced = [cost and cost.usd, cost and cost.source, bool(fact.usage and not cost)]
         doubts = [totals.lacks_usage(fact), bool(fact.usage and fact.usage.source == "estimated")]
         calls.append((session.id, place, moment(row), totals.model_name(fact), *counts, *priced, *doubts))
-        keys += [(session.id, place, *found) for found in _keys(row.call)]
+        told = [seen.fact for seen in row.call.sightings if isinstance(seen.fact, InvocationTelemetry)]
+        keys += copies.keys(session.id, place, fact, told or [fact])
     database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 14)})", calls)
-    database.executemany("INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?)", keys)
-    database.execute(_FIND_COPIES, [session.id])
-
-
-def _keys(call: Call) -> Iterator[tuple[int, bool, int, int, int]]:
-    """What another session's copy of this call would share with it."""
-    for seen in call.sightings:
-        fact, capture = seen.fact, seen.fact.capture
-        names: list[object] = [*issued_ids(fact)]
-        if (pair := token_pair(call.fact)) and call.fact.conversation and not names:
-            names.append((call.fact.conversation.external_id, pair))
-        when = interval(fact)
-        if (span := own_span(fact)) or (when and not names):
-            names.append(span or (when, pair))
-        live = bool(capture and capture.transport == "otel")
-        source = _digest(capture and capture.producer, capture and capture.signal)
-        yield from ((_digest(name), live, source, *(when or (0, 0))) for name in names)
-
-
-def _digest(*parts: object) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), signed=True)
+    copies.remember(database, session.id, keys)

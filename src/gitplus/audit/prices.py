@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sqlite3
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -15,11 +16,12 @@ from gitplus.records.document import Document
 from gitplus.records.trace import Model, Usage
 
 OVERRIDES = "git config"
+_DATE = re.compile(r"(?:[-@](?:\d{4}-\d\d-\d\d|\d{8}|\d{3,4}))?").fullmatch
 _SETTING = "gitplus.price."
 _SCHEMA = "CREATE TABLE IF NOT EXISTS rates (key TEXT PRIMARY KEY, rates BLOB) WITHOUT ROWID"
 
 Tiers = list[tuple[int, float]]
-"""Dollars a million tokens, each with the input size above which it applies, in rising order."""
+"""Dollars a million tokens or requests, each with the input size above which it applies, in rising order."""
 
 
 class Cost(Document):
@@ -47,6 +49,7 @@ class Rates(msgspec.Struct):
         counts = {kind: count for kind, count in counts.items() if kind in self.tiers}
         reasoning = counts.get("output_reasoning", 0)
         counts |= {"input": max(0, taken - sum(counts.values()) + reasoning), "output": made - reasoning}
+        counts["request"] = int("request" in self.tiers)
         total = 0.0
         for kind, count in counts.items():
             if count and kind not in self.tiers:
@@ -82,7 +85,7 @@ class Prices:
             return None
         answered, asked = model.response, model.requested
         # A dated name is priced as the name that was asked for. Any other model that answered is not.
-        names = [name for name in (answered, asked) if name and (not answered or answered.startswith(name))]
+        names = [name for name in (answered, asked) if name and (not answered or _is_snapshot(answered, name))]
         for name in names:
             if rates := self._overrides.get(name.lower()):
                 return rates.cost(usage)
@@ -110,6 +113,11 @@ class Prices:
 
             self._known[provider, name, seconds] = self._kept.run(look_up)
         return self._known[provider, name, seconds]
+
+
+def _is_snapshot(answered: str, name: str) -> bool:
+    """`gpt-5-2025-08-07` is `gpt-5`, and `gpt-5-mini` is not."""
+    return answered.startswith(name) and bool(_DATE(answered.removeprefix(name)))
 
 
 def _overrides(config: Mapping[str, list[str]]) -> dict[str, Rates]:

@@ -21,6 +21,7 @@ from gitplus.ledger.history import read_history, read_membership
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.record import Record
+from gitplus.records.trace import IMPORT
 from gitplus.trust import verdicts
 from gitplus.trust.tombstones import Fate
 from gitplus.trust.verdict import Problem, Verdict
@@ -45,6 +46,12 @@ class Session(msgspec.Struct):
     order_attested: bool
     started_at: str | None
     fates: dict[str, Fate] = {}
+
+    @property
+    def imported(self) -> bool:
+        """Whether `git+ import` recorded any of its calls."""
+        captures = (row.call.fact.capture for row in self.projection.invocations if row.call)
+        return any(capture and capture.transport == IMPORT for capture in captures)
 
     @property
     def agent(self) -> str | None:

@@ -3,12 +3,11 @@
 import re
 import sqlite3
 from datetime import datetime, timedelta
-from typing import Any
 
 import msgspec
 
-from gitplus.audit.index import Index
-from gitplus.audit.totals import TOKEN_FIELDS, Totals
+from gitplus.audit.index import Index, sums
+from gitplus.audit.totals import Totals
 from gitplus.errors import BadInput
 
 GROUPINGS = {
@@ -20,14 +19,6 @@ GROUPINGS = {
 }
 _AGO = re.compile(r"(\d{1,5})[ .]*(h|hours?|d|days?|w|weeks?)(?:[ .]+ago)?").fullmatch
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
-_SUMS = f"""
-SELECT {{key}} AS grouping, count(*), {", ".join(f"sum({name})" for name in TOKEN_FIELDS)}, round(sum(cost), 12),
-       json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
-       json_group_array(DISTINCT model) FILTER (WHERE unpriced), sum(without_usage), sum(estimated)
-FROM calls JOIN sessions ON sessions.id = calls.session
-WHERE second >= ? AND NOT EXISTS (SELECT 1 FROM copies WHERE (session, place) = (calls.session, calls.place))
-GROUP BY grouping ORDER BY grouping
-"""
 
 
 class Report(msgspec.Struct):
@@ -40,13 +31,12 @@ class Report(msgspec.Struct):
 
 def report(index: Index, by: str, since: datetime | None) -> Report:
     """The sums of trusted calls from `since` on, by one of GROUPINGS. Days are those of the local time zone."""
+    if by not in GROUPINGS:
+        raise BadInput(f"Usage cannot be summed by {by!r}", f"Choose one of {', '.join(GROUPINGS)}.")
     start = int(since.timestamp()) if since else 0
 
-    def sums(database: sqlite3.Connection) -> Report:
-        rows, total = (
-            {key: _totals(values) for key, *values in database.execute(_SUMS.format(key=expression), [start])}
-            for expression in (GROUPINGS[by], "NULL")
-        )
+    def summed(database: sqlite3.Connection) -> Report:
+        rows, total = (sums(database, key, "second >= ?", start) for key in (GROUPINGS[by], "NULL"))
         [incomplete] = database.execute(
             """SELECT count(*) FROM sessions WHERE json_extract(CAST(summary AS TEXT), '$.coverage') != 'complete' AND (
                EXISTS (SELECT 1 FROM calls WHERE session = id AND second >= :start)
@@ -55,7 +45,7 @@ def report(index: Index, by: str, since: datetime | None) -> Report:
         ).fetchone()
         return Report(rows, total.get(None, Totals()), incomplete)
 
-    return index.query(sums)
+    return index.query(summed)
 
 
 def parse_since(text: str) -> datetime:
@@ -69,9 +59,3 @@ def parse_since(text: str) -> datetime:
         return datetime.fromisoformat(wanted.upper()).astimezone()
     except (ValueError, OverflowError):
         raise BadInput(f"{text!r} is not a time", "Write it like 2027-01-31, 2027-01-31T09:00, 7d or 12h.") from None
-
-
-def _totals(values: list[Any]) -> Totals:
-    totals = Totals(*values)
-    totals.price_sources, totals.unpriced_models = (sorted(msgspec.json.decode(names)) for names in values[7:9])
-    return totals
