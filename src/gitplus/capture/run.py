@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from gitplus.audit.session import Session
     from gitplus.capture.recording import Recording
 
+SESSION_VARIABLE = "GITPLUS_SESSION"
+"""Tells an exporter inside the program which session the run records into."""
 _READ_BACK_AT_MOST = 5000  # Records. Summing up a longer session would keep the user waiting.
 
 
@@ -61,7 +63,7 @@ def run(
             say(notice)
 
         # The child starts first. What it sends while the receiver loads waits in the socket's backlog.
-        child = Child(launch.argv, launch.env)
+        child = Child(launch.argv, {**launch.env, SESSION_VARIABLE: session})
         result = Result(0, session)
         try:
             from gitplus.capture.recording import Recording
