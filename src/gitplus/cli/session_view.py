@@ -28,6 +28,7 @@ def _work(session: Session) -> Iterator[Row]:
     yield Row("started", [phrases.local_time(session.started_at)] if session.started_at else [])
     details = [work.agent.model, work.agent.harness] if work.agent else []
     yield Row("agent", [name for name in (session.agent, *details) if name])
+    yield Row("source", ["imported from the agent's transcript"] * session.imported)
     yield Row("branch", [ref.removeprefix("refs/heads/") for ref in dict.fromkeys([work.branch, *work.refs]) if ref])
     yield from (Row("prompt", [prompt.prompt]) for prompt in work.prompts)
     yield Row("commits", [commit[:12] for commit in work.commits])

@@ -64,9 +64,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequenc
     return [click.style(lines[0], bold=True) if colours() else lines[0], *lines[1:]]
 
 
-def progress(names: list[str], label: str = "Reading sessions") -> Iterator[str]:
+def progress(names: list[str], label: str = "Reading sessions", slow_from: int = _SLOW_FROM) -> Iterator[str]:
     """Show a bar on a terminal's stderr while a long list is worked through."""
     with click.progressbar(
-        names, label=label, file=sys.stderr, hidden=len(names) < _SLOW_FROM or not sys.stderr.isatty()
+        names, label=label, file=sys.stderr, hidden=len(names) < slow_from or not sys.stderr.isatty()
     ) as bar:
         yield from bar

@@ -8,6 +8,7 @@ from gitplus.records.session import SessionAgent, SessionOpened
 
 def open_session(writer: Writer, session: str, harness: str | None, branch: str | None = None) -> None:
     """Say which agent works on which branch, the checked-out one by default. The command line is not stored."""
-    branch = branch or writer.store.checkout.ask("symbolic-ref", "--quiet", "HEAD")
+    if branch is None:
+        branch = writer.store.checkout.ask("symbolic-ref", "--quiet", "HEAD")
     opened = SessionOpened(agent=SessionAgent(harness or "", "", ""), prompt="", role="user", branch=label(branch))
     writer.append({ids.SESSION_REFS + session: [opened]})

@@ -21,7 +21,7 @@ from gitplus.privacy.labels import label
 from gitplus.records.trace import Sighting
 
 MAX_ROW_BYTES = 256 * 2**20
-PATTERNS = ("*.jsonl", "*.jsonl.zst")
+SUFFIXES = (".jsonl", ".jsonl.zst")
 
 _T = TypeVar("_T")
 _HEAD_ROWS = 1000

@@ -46,7 +46,8 @@ def list_command(as_json: bool, repo: Path | None) -> None:
                 (summary.agent or "-")[:12],
                 phrases.number(summary.usage.invocations),
                 phrases.cost(summary.usage),
-                summary.coverage + (" !" if summary.problems else ""),
+                ("imported" if summary.imported and summary.coverage == "unknown" else summary.coverage)
+                + (" !" if summary.problems else ""),
             ]
             for summary in summaries
         )
