@@ -11,6 +11,7 @@ from gitplus.context import caps
 from gitplus.context.private import PrivateStore
 from gitplus.errors import StorageError
 
+STAND_IN = b"git+ omitted this file: "
 _SETTINGS = (
     "core.hooksPath=/dev/null",  # Writing an index would fire the user's post-index-change hook.
     "core.splitIndex=false",  # Its shared half would land in the user's Git directory.
@@ -142,7 +143,7 @@ class Snapshots:
             except OSError:
                 sizes[path] = 0
                 continue
-            texts[path] = b"git+ omitted this file: %d bytes, modified at %d\n" % (info.st_size, info.st_mtime_ns)
+            texts[path] = STAND_IN + b"%d bytes, modified at %d\n" % (info.st_size, info.st_mtime_ns)
             is_file = stat.S_ISREG(info.st_mode) and os.access(self._root + path, os.R_OK)
             storable = is_file or stat.S_ISLNK(info.st_mode) or stat.S_ISDIR(info.st_mode)
             if storable and self._stand_ins.get(path) != texts[path]:
