@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn, Self
 from gitplus.context import private
 from gitplus.context.trees import Absent, Mismatch, Trees
 from gitplus.errors import BadInput
+from gitplus.git.repository import Repository
 from gitplus.ledger.removals import removed
 from gitplus.ledger.store import Store
 from gitplus.records import ids
@@ -35,14 +36,18 @@ class Finding(NamedTuple):
     pack: ContextPack | None = None
 
 
+def sources(store: Store) -> list[Repository]:
+    """Where content and views may be. The private store reads the user's objects too."""
+    has_private = (store.checkout.git_dir / private.FOLDER).exists()
+    return [private.PrivateStore(store.checkout).repository if has_private else store.checkout, store.records]
+
+
 class Evidence:
     """The exposures of one session. `fates`, from `trust.verdicts.fates`, are otherwise looked up."""
 
     def __init__(self, store: Store, session: str, fates: Mapping[str, Fate] | None = None) -> None:
         self._fates = removed(store, session).records if fates is None else fates
-        has_private = (store.checkout.git_dir / private.FOLDER).exists()
-        own = private.PrivateStore(store.checkout).repository if has_private else store.checkout
-        self.trees = Trees(store.records, own)
+        self.trees = Trees(*sources(store))
 
     def __enter__(self) -> Self:
         return self

@@ -8,18 +8,20 @@ Unless `share` is asked for, no view is shared: a clean one travels with its com
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitplus.context.private import PrivateStore
 from gitplus.context.trees import Absent, Mismatch, Trees
 from gitplus.context.views import OpenView
-from gitplus.errors import BadInput
+from gitplus.errors import BadInput, StorageError
 from gitplus.git.objects import object_id
+from gitplus.git.repository import Repository
 from gitplus.ledger.parcel import Parcel, scanner_for
 from gitplus.ledger.removals import Removed, removed
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.records.context_pack import ContextPack, Item, Omission, Selector, encode_pack, raw_path
+from gitplus.records.context_pack import ContextPack, Item, Omission, Selector, encode_pack, make_pack, raw_path
 from gitplus.records.context_render import RENDER_FORMAT, Segment, checked_digest, encode_render, render_digest
 from gitplus.records.trace import Capture, ContextExposure
 
@@ -52,7 +54,7 @@ def expose(
     Raises BadInput if an item is not in the view.
     """
     view = opened.view
-    pack = ContextPack(version=1, view=view, selector=selector, items=list(items), omissions=list(omissions) or None)
+    pack = make_pack(view, items, omissions, selector)
     data = encode_pack(pack)
     framed = b"" if isinstance(render, str) else encode_render(render)
     digest = checked_digest(render) if isinstance(render, str) else render_digest(framed)
@@ -88,6 +90,20 @@ def expose(
     return Staged(fact, keeper.parcel, pack, keeper.notices)
 
 
+def set_aside(store: Store, pack: ContextPack) -> str:
+    """The id of a pack that no record names. It stays in the private store, for `context why`, until the next `gc`."""
+    data = encode_pack(pack)
+    name = _blob_id(store.checkout, data)
+    with suppress(OSError, StorageError):  # A read-only repository can be selected from all the same.
+        if not removed(store).forbids(name):
+            PrivateStore(store.checkout).write(data)
+    return name
+
+
+def _blob_id(repository: Repository, data: bytes) -> str:
+    return ids.qualify(object_id(repository.object_format, b"blob", data))
+
+
 class _Keeper:
     """Puts each part in the parcel or the private store, and notes its role."""
 
@@ -110,7 +126,7 @@ class _Keeper:
         return False
 
     def blob(self, role: str, data: bytes, *, shared: bool) -> str:
-        name = ids.qualify(object_id(self.private.checkout.object_format, b"blob", data))
+        name = _blob_id(self.private.checkout, data)
         if self.allows(role, name):
             self.content[role] = name
             if shared:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import msgspec
@@ -78,6 +79,13 @@ class ContextPack(Document, kw_only=True):
     selector: Selector | None = None
     items: Annotated[list[Item], msgspec.Meta(max_length=MAX_ITEMS)]
     omissions: list[Omission] | None = None
+
+
+def make_pack(
+    view: View, items: Iterable[Item], omissions: Iterable[Omission], selector: Selector | None
+) -> ContextPack:
+    """A pack of the current version."""
+    return ContextPack(version=1, view=view, selector=selector, items=list(items), omissions=list(omissions) or None)
 
 
 def encode_pack(pack: ContextPack) -> bytes:

@@ -111,7 +111,8 @@ def _named(files: Files, task: str) -> list[bytes]:
             for ending in words.intersection(b"/".join(parts[start:]) for start in range(len(parts))):
                 if ending == low or b"." in ending or b"/" in ending or files.special.get(path) == GITLINK:
                     found[ending].append(path)
-    return sorted({path for paths in found.values() if len(paths) <= _MAX_NAMESAKES for path in paths})
+    meant = ([path for path in paths if path.lower() == ending] or paths for ending, paths in found.items())
+    return sorted({path for paths in meant if len(paths) <= _MAX_NAMESAKES for path in paths})
 
 
 def _counterparts(files: Files, path: bytes) -> list[bytes]:
