@@ -43,6 +43,7 @@ def test_resumes_forks_sub_agents_and_compactions_add_up_to_the_ledger(sandbox, 
     assert not sandbox.holds(str(tmp_path))
 
     refs = sandbox.git("for-each-ref")
+    sandbox.git("pack-refs", "--all")
     sandbox.gitplus("import")
     shutil.rmtree(sandbox.repo / ".git" / "gitplus")
     sandbox.gitplus("import")

@@ -35,12 +35,24 @@ def read(repository: Repository, ref: str) -> str | None:
     with suppress(FileNotFoundError, NotADirectoryError), open(f"{repository.git_dir}/{ref}", "rb") as file:
         if loose := _LOOSE(file.read()):
             return loose[1].decode()
+    if _is_absent(repository, ref):
+        return None
     try:
         return repository.git("show-ref", "--verify", "--hash", ref).decode().strip()
     except StorageError as error:
         if "not a valid ref" in error.problem:
             return None
         raise
+
+
+def _is_absent(repository: Repository, ref: str) -> bool:
+    """Each new session asks for refs that do not exist yet. That too needs no process, if refs are kept in files."""
+    in_files = repository.setting("extensions.refstorage") in (None, "files")
+    if not in_files or not ref.startswith("refs/hub/") or os.path.lexists(f"{repository.git_dir}/{ref}"):
+        return False
+    with suppress(FileNotFoundError):
+        return os.fsencode(f" {ref}\n") not in (repository.git_dir / "packed-refs").read_bytes()
+    return True
 
 
 def under(repository: Repository, *prefixes: str) -> dict[str, str]:
