@@ -1,10 +1,17 @@
 """Finds sessions: all of them, the latest, or the one that a name, an abbreviation or a record's id means."""
 
+from contextlib import suppress
+
 from gitplus.errors import BadInput
 from gitplus.git import refs
-from gitplus.ledger.history import find_record
+from gitplus.git.repository import Repository
+from gitplus.ledger.checkpoints import vouched
+from gitplus.ledger.heads_seen import recall
+from gitplus.ledger.history import find_record, read_membership
+from gitplus.ledger.pin import check, pinned
 from gitplus.ledger.store import Store
 from gitplus.records import ids
+from gitplus.trust.membership import Membership
 
 Heads = dict[str, tuple[str, str]]
 """For each session, the heads of its session ref and its trace ref. One that does not exist is empty."""
@@ -27,6 +34,9 @@ def find_session(store: Store, wanted: str | None) -> tuple[str, str | None]:
     name = (wanted or "").removeprefix(ids.SESSION_REFS).removeprefix(ids.TRACE_REFS)
     if ids.is_session(name) and any(refs.read(store.records, p + name) for p in (ids.TRACE_REFS, ids.SESSION_REFS)):
         return name, None
+    known = [prefix + name for prefix in (ids.TRACE_REFS, ids.SESSION_REFS) if ids.is_session(name)]
+    if known and (recall(store, known) or vouched(store, read_membership(store.records), known)):
+        return name, None  # It was here once, and reads as missing.
     sessions = all_sessions(store)
     if not sessions:
         raise no_sessions(store)
@@ -39,16 +49,71 @@ def find_session(store: Store, wanted: str | None) -> tuple[str, str | None]:
     record = find_record(store.records, wanted)
     if record and record.envelope and record.envelope.session in sessions:
         return record.envelope.session, ids.qualify(record.oid)
-    raise BadInput(f"No session or record is called {wanted}", "`git+ session list` shows the sessions.")
+    elsewhere = unfetched(store, read_membership(store.records))
+    raise BadInput(
+        f"No session or record is called {wanted}", str(elsewhere or "`git+ session list` shows the sessions.")
+    )
 
 
 def no_sessions(store: Store) -> BadInput:
     """Why there is nothing to show. A plain clone brings no records, so their absence there proves nothing."""
-    remotes = [key.split(".")[1] for key in store.checkout.config if key.startswith("remote.") and key.endswith(".url")]
-    if remotes and refs.read(store.records, ids.GENESIS_REF) is None:
-        fetch = f"git fetch {remotes[0]} 'refs/hub/*:refs/hub/*' 'refs/meta/trust/*:refs/meta/trust/*'"
-        return BadInput("Records are not fetched by a plain clone", f"Run `{fetch}`, or record with `git+ run -- CMD`.")
-    return BadInput("No session has been recorded here yet", "Record one with `git+ run -- CMD`.")
+    return unfetched(store, read_membership(store.records)) or BadInput(
+        "No session has been recorded here yet", "Record one with `git+ run -- CMD`."
+    )
+
+
+def unfetched(store: Store, membership: Membership | None) -> BadInput | None:
+    """Why the remote may have records that are not here: this is a clone, and it has never synced."""
+    checkout = store.checkout
+    remotes = [key[7:-4] for key in checkout.config if key.startswith("remote.") and key.endswith(".url")]
+    chosen = checkout.setting("gitplus.remote")
+    if not (remotes or chosen):
+        return None
+    command = "`git+ sync`" if chosen or "origin" in remotes else f"`git+ sync {remotes[0]}`"
+    if membership is None:
+        return BadInput("Records are not fetched by a plain clone", f"Run {command}, or record with `git+ run -- CMD`.")
+    if pinned(store) or not membership.genesis.automatic or not (chosen or _was_cloned(checkout, remotes)):
+        return None
+    from gitplus.ledger.keys import own_fingerprint
+
+    if own_fingerprint(checkout) in membership.roots.keys:
+        return BadInput("Records are not fetched by a plain clone, so only your own are here", f"Run {command}.")
+    return None
+
+
+def authority_of(store: Store) -> Membership:
+    """The repository's authority, which must exist and be the pinned one."""
+    if (membership := read_membership(store.records)) is None:
+        raise unfetched(store, None) or BadInput(
+            "This repository has no genesis yet", "Run `git+ hub init`, or record with `git+ run -- CMD`."
+        )
+    check(membership, pinned(store))
+    return membership
+
+
+def exists(store: Store, name: str) -> bool:
+    """Whether a session or a task has exactly this name."""
+    return ids.is_session(name) and any(refs.read(store.records, prefix + name) for prefix in ids.RECORD_REFS)
+
+
+def find_name(store: Store, wanted: str) -> str:
+    """The session or task that `wanted` names or starts, also one whose refs have gone."""
+    if exists(store, wanted):
+        return wanted
+    held = {*refs.under(store.records, *ids.RECORD_REFS), *recall(store)}
+    held.update(vouched(store, read_membership(store.records), [prefix + wanted for prefix in ids.RECORD_REFS]))
+    names = {ids.name_of(ref) for ref in held if ref.startswith(ids.RECORD_REFS)}
+    matches = [wanted] if wanted in names else [name for name in names if name.lower().startswith(wanted.lower())]
+    return matches[0] if len(matches) == 1 else find_session(store, wanted)[0]
+
+
+def _was_cloned(checkout: Repository, remotes: list[str]) -> bool:
+    """`git clone` alone leaves a remote's HEAD, or a shallow history, or its name at the start of the reflog."""
+    marks = ["shallow", *(f"refs/remotes/{remote}/HEAD" for remote in remotes)]
+    with suppress(OSError), open(checkout.git_dir / "logs/HEAD", "rb") as reflog:
+        if b"\tclone: " in reflog.readline():
+            return True
+    return any((checkout.git_dir / mark).exists() for mark in marks)
 
 
 def _written_at(store: Store, commits: set[str]) -> dict[str, int]:

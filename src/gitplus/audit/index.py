@@ -27,6 +27,7 @@ Progress = Callable[[list[str]], Iterable[str]]
 """Wraps the names of the sessions that must be read, to show how far the reading is."""
 
 # Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
+_PASSING = (Verdict.MISSING_OBJECTS, Verdict.UNKNOWN_SIGNER, Verdict.WRONG_REPOSITORY)
 # The comment names the projection's rules: change it with them, and every index is rebuilt.
 _SCHEMA = f"""-- rules 2
 CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, key TEXT, agent TEXT, branch TEXT, summary BLOB);
@@ -94,7 +95,7 @@ class Index:
     def refresh(self, database: sqlite3.Connection, heads: Heads, *, only: bool = False) -> None:
         """Read the sessions whose entries are stale. With `only`, those that are not in `heads` are left alone."""
         membership = self._reader.membership
-        context = f"{copies.digest(membership and membership.state, self._reader.prices.state):x}"
+        context = f"{copies.digest(membership and membership.rights, self._reader.prices.state):x}"
         keys = {name: " ".join((*tips, context)) for name, tips in heads.items()}
         asked = "SELECT id, key FROM sessions" + " WHERE id IN (SELECT value FROM json_each(:names))" * only
         stored = dict(database.execute(asked, {"names": msgspec.json.encode(list(heads)).decode()}))
@@ -103,8 +104,8 @@ class Index:
         database.commit()
         for name in self._progress([name for name, key in keys.items() if stored.get(name) != key]):
             session = self._reader.session(name)
-            # No ref moves when missing objects arrive, so a short reading is kept under a key that never matches.
-            whole = all(problem.kind is not Verdict.MISSING_OBJECTS for problem in session.problems)
+            # These can end with no change to the key, so such a reading is kept under one that never matches.
+            whole = all(problem.kind not in _PASSING for problem in session.problems)
             with database:
                 _forget(database, name)
                 _remember(database, session, keys[name] if whole else str(time.time_ns()))

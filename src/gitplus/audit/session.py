@@ -46,6 +46,7 @@ class Session(msgspec.Struct):
     order_attested: bool
     started_at: str | None
     fates: dict[str, Fate] = {}
+    judged: verdicts.Judged = []
 
     @property
     def imported(self) -> bool:
@@ -113,7 +114,7 @@ class Reader:
             work = sessions.fold(contents.unveil(record for record, verdict in work_records if verdict.counts))
         usage = self._priced(projection.invocations) if projection.invocations else _declared(work)
         unadmitted = self._add_unadmitted(projection, history, trace_records)
-        envelopes = [record.envelope for record, verdict in judged if verdict.counts and record.envelope]
+        envelopes = [r.envelope for r, v in judged if (v.counts or v is Verdict.NOT_ADMITTED) and r.envelope]
         return Session(
             name,
             work,
@@ -126,6 +127,7 @@ class Reader:
             order_attested=all(envelope.parents is not None for envelope in envelopes),
             started_at=_started_at(name, [envelope.issued_at for envelope in envelopes]),
             fates=fates,
+            judged=judged,
         )
 
     def _priced(self, invocations: Sequence[Invocation]) -> Totals:

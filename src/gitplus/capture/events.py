@@ -10,7 +10,8 @@ from gitplus.privacy.labels import MAX_LABEL, label
 from gitplus.records import trace
 from gitplus.records.document import Fact, type_of
 
-TYPES = {str(kind.__struct_config__.tag): kind for kind in get_args(trace.TraceFact) if kind is not trace.WriterClosed}
+_OURS = (trace.WriterClosed, trace.Message)
+TYPES = {str(kind.__struct_config__.tag): kind for kind in get_args(trace.TraceFact) if kind not in _OURS}
 _DETAIL = {str(kind.__struct_config__.tag) for kind in get_args(trace.Detail)}
 _REFERENCES = {"invocation-telemetry": "exposure", "tool-operation": "invocation", "workspace-transition": "operation"}
 _TARGETS = {
@@ -103,7 +104,7 @@ def _check_meaning(fact: Fact) -> None:
     capture = fact.capture if isinstance(fact, trace.Sighting) else fact
     if getattr(capture, "stage", None) not in (None, *trace.STAGES):
         raise BadInput(f"The {type_of(fact)} has an unknown stage", f"Use one of: {', '.join(trace.STAGES)}.")
-    if isinstance(fact, trace.ContextExposure) and fact.content is not None:
+    if getattr(fact, "content", None) is not None:
         raise BadInput("An event cannot bring `content`", "Remove it, or record with `git+ context for --session`.")
     usage: trace.Usage | None = getattr(fact, "usage", None)
     if usage is None:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -16,6 +16,8 @@ from gitplus.records.trace import Sighting, SpanLink, TraceHealth
 
 Route = Callable[[Request, Group, str | None], str]
 """Names the session of a group's signals, given the producer's own session id where its dialect has one."""
+Hear = Callable[[Span | Log, Sequence[Sighting]], list[Sighting]]
+"""Sees each signal with its facts, where text is captured, and may add facts."""
 
 # A rejection threshold above zero, or a sampling probability below one, in OpenTelemetry's part of `tracestate`.
 _SAMPLED = re.compile(r"(?:^|,)\s*ot=(?:[^,]*;)?(?:th:0*[1-9a-f]|p:[1-9])").search
@@ -47,7 +49,9 @@ class Harvest(msgspec.Struct):
         )
 
 
-def normalize(request: Request, export: Export, route: Route, stage: str | None) -> dict[str, Harvest]:
+def normalize(
+    request: Request, export: Export, route: Route, stage: str | None, hear: Hear | None = None
+) -> dict[str, Harvest]:
     """Read every signal with its producer's dialect. One that is rejected costs only itself."""
     harvests: defaultdict[str, Harvest] = defaultdict(Harvest)
     for group in export.groups:
@@ -57,7 +61,7 @@ def normalize(request: Request, export: Export, route: Route, stage: str | None)
             for item in group.items:
                 sessions[str(item.attributes.get(attribute) or group.resource.get(attribute, "")) or None].append(item)
         for own, items in (sessions or {None: group.items}).items():
-            _read(dialect, items, harvests[route(request, group, own)])
+            _read(dialect, items, harvests[route(request, group, own)], hear)
     if export.broken:
         next(iter(harvests.values())).rejected += export.broken
     return harvests
@@ -74,7 +78,7 @@ def request_digest(request: Request) -> str:
     return hashlib.sha256(request.body).hexdigest()[:16]
 
 
-def _read(dialect: Conventions, items: list[Span | Log], harvest: Harvest) -> None:
+def _read(dialect: Conventions, items: list[Span | Log], harvest: Harvest, hear: Hear | None) -> None:
     for item in items:
         try:
             facts = dialect.read(item)
@@ -85,6 +89,8 @@ def _read(dialect: Conventions, items: list[Span | Log], harvest: Harvest) -> No
             harvest.unrecognized += 1
         elif facts:
             harvest.facts += facts
+        if hear:
+            harvest.facts += hear(item, facts or ())
         if isinstance(item, Log):
             continue
         if not facts or not (facts[0].capture and facts[0].capture.signal == "span"):

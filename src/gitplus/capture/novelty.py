@@ -15,7 +15,7 @@ from gitplus.ledger.derived import Derived
 from gitplus.ledger.history import read_history, read_records
 from gitplus.ledger.store import Store
 from gitplus.records.document import Fact
-from gitplus.records.trace import Batch, InvocationTelemetry, Sighting
+from gitplus.records.trace import Batch, InvocationTelemetry, Message, Sighting
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS refs (number INTEGER PRIMARY KEY, name TEXT UNIQUE, head TEXT);
@@ -47,7 +47,7 @@ class Novelty:
         known: defaultdict[int, list[Fact]] = defaultdict(list)
         for record in read_records(self._store.records, ref, {oid.hex() for _, oid in hits}) if hits else ():
             if record.fact and self._signer in record.signers:
-                for fact in _entries(record.fact):
+                for fact in _entries(_as_offered(record.fact)):
                     known[_key(fact)].append(fact)
         new = []
         for place, (key, fact) in enumerate(zip(keys, facts, strict=True)):
@@ -77,7 +77,7 @@ class Novelty:
             history = read_history(records, ref, head, [indexed] if forwards else [])
             if not forwards:
                 database.execute("DELETE FROM seen WHERE ref = ?", [number])
-            _insert(database, number, [(record.oid, record.fact) for record in history if record.fact])
+            _insert(database, number, [(record.oid, _as_offered(record.fact)) for record in history if record.fact])
             database.execute("UPDATE refs SET head = ? WHERE number = ?", [head, number])
         return int(number)
 
@@ -85,6 +85,12 @@ class Novelty:
 def _insert(database: sqlite3.Connection, number: int, records: Iterable[tuple[str, Fact]]) -> None:
     rows = [(number, _key(entry), bytes.fromhex(oid)) for oid, fact in records for entry in _entries(fact)]
     database.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?)", rows)
+
+
+def _as_offered(fact: Fact) -> Fact:
+    """Captured text is named only after a fact has been found new."""
+    captured = isinstance(fact, InvocationTelemetry | Message) and fact.content
+    return msgspec.structs.replace(fact, content=None) if captured else fact
 
 
 def _entries(fact: Fact) -> Sequence[Fact]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from threading import RLock
 
-from gitplus.capture import normalize
+from gitplus.capture import normalize, transcript
 from gitplus.capture.lineage import Lineage
 from gitplus.capture.normalize import Route
 from gitplus.capture.novelty import Novelty
@@ -43,6 +43,12 @@ class Recorder:
         self._novelty = Novelty(writer.store, writer.signer.fingerprint)
         self.lock = RLock()
         self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
+        self._transcript = None
+        if transcript.is_wanted(writer.store.checkout):
+            try:
+                self._transcript = transcript.Transcript(writer.store)
+            except BadInput as error:
+                self._note(str(error))
 
     @property
     def lost_requests(self) -> int:
@@ -52,6 +58,8 @@ class Recorder:
     def record(self, requests: Sequence[Request]) -> list[Receipt | GitPlusError]:
         """Record the requests in one write. An unreadable one costs only itself."""
         with self.lock:
+            if self._transcript:
+                self._transcript.clear()
             facts: defaultdict[str, list[Fact]] = defaultdict(list)
             results = [self._read(request, facts) for request in requests]
             answered = [place for place, result in enumerate(results) if isinstance(result, Receipt)]
@@ -79,7 +87,7 @@ class Recorder:
 
         def select(ref: str, head: str | None, offered: Sequence[Fact]) -> list[Fact]:
             chosen[ref] = (head, into_records(self._novelty.fresh(ref, head, offered)))
-            return chosen[ref][1]
+            return self._transcript.attach(chosen[ref][1], parcel) if self._transcript and parcel else chosen[ref][1]
 
         def note(written: Mapping[str, list[str]]) -> None:
             for ref, oids in written.items():
@@ -88,9 +96,10 @@ class Recorder:
                 self._novelty.note(ref, head, pairs)
 
         added: dict[str, list[tuple[str, Fact]]] = {}
+        parcel = self._transcript.parcel() if self._transcript else None
         with self.lock:
             if work := {ids.TRACE_REFS + session: offered for session, offered in facts.items() if offered}:
-                self.writer.append(work, select, note)
+                self.writer.append(work, select, note, parcel)
             for session, offered in facts.items():
                 self._lineage.written(session, offered)
             for observer, records in product(self.observers, added.values()):
@@ -121,7 +130,8 @@ class Recorder:
 
     def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
         try:
-            harvests = normalize.normalize(request, decode(request), self._route, self._stage)
+            hear = self._transcript.hear if self._transcript else None
+            harvests = normalize.normalize(request, decode(request), self._route, self._stage, hear)
         except BadInput as error:
             if request.signal != "metrics":
                 self.refused(error)

@@ -9,11 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gitplus.capture import transcript
 from gitplus.capture.child import Child
-from gitplus.capture.harness import Endpoint, hint_when_silent, wire
 from gitplus.capture.hooks import channel
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import reason
+from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
+from gitplus.errors import BadInput
+from gitplus.ledger.parcel import scanner_for
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.listen import listen
@@ -59,7 +62,7 @@ def run(
         except Exception as error:
             say(f"not recording: {reason(error)}")
             return Result(Child(command, os.environ).wait(), notices=["nothing was recorded"])
-        for notice in launch.notices:
+        for notice in [*launch.notices, *_ask_for_text(writer.store, launch)]:
             say(notice)
 
         # The child starts first. What it sends while the receiver loads waits in the socket's backlog.
@@ -78,6 +81,22 @@ def run(
         if result.audit and not result.audit.projection.invocations and not recording.lost:
             result.notices += filter(None, [hint_when_silent(launch)])
         return result
+
+
+def _ask_for_text(store: Store, launch: Launch) -> list[str]:
+    """Where text is captured, have the agent send it, unless it would then reach the user's own backend too."""
+    if not transcript.is_wanted(store.checkout):
+        return []
+    try:
+        scanner_for(store.checkout)
+    except BadInput as error:
+        return [str(error)]
+    if launch.backend and (launch.backend.default or any(launch.backend.agents.values())):
+        return ["only the text that the agent already sends to your backend is captured"]
+    launch.env.update(
+        transcript.SWITCHES | {name: os.environ[name] for name in transcript.SWITCHES.keys() & os.environ}
+    )
+    return []
 
 
 def _finish(recording: "Recording", result: Result) -> None:

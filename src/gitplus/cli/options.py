@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -15,8 +16,13 @@ def session_name(_context: click.Context, _parameter: click.Parameter, name: str
     return None if name is None else ids.checked_session(name)
 
 
+def listed(_context: object, _parameter: object, values: Iterable[str]) -> list[str]:
+    """Reads an option that may be repeated, or be a list with commas."""
+    return [item for value in values for item in map(str.strip, value.split(",")) if item]
+
+
 repo = click.option("--repo", type=PATH, help="A path in the repository. The default is the current one.")
-key = click.option("--key", type=PATH, help="An OpenSSH Ed25519 private key to sign with, in place of your own.")
+key = click.option("--key", type=PATH, help="An OpenSSH Ed25519 key to sign with, in place of your own.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 stage = click.option(
     "--stage", type=click.Choice(STAGES, case_sensitive=False), help="Where the telemetry is taken from, if you know."

@@ -1,16 +1,16 @@
 """The head of `session show`: the work, the totals, and whether the record is whole."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from gitplus.audit.session import Session
 from gitplus.audit.totals import Totals
-from gitplus.cli import phrases
+from gitplus.cli import advice, phrases, terminal
 from gitplus.cli.sheet import BAD, BOLD, DOUBT, GOOD, Row
-from gitplus.trust.verdicts import Verdict
+from gitplus.records import ids
 
 _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
-_NAMED_AT_MOST = 3
 
 
 def session_rows(session: Session, *, audit: bool) -> Iterator[Row]:
@@ -35,8 +35,11 @@ def _work(session: Session) -> Iterator[Row]:
     yield Row("pulls", work.pulls)
     yield from (Row("note", [note]) for note in work.notes)
     for decision in work.decisions:
-        answer = f"chose {decision.chose}" if decision.chose else f"open: {' or '.join(decision.options)}"
-        yield Row("decision", [decision.question, answer])
+        waiting = [f"open: {' or '.join(decision.options) or 'any answer'}", decision.id]
+        answer = waiting if decision.chose is None else [f"chose {decision.chose}" if decision.chose else "answered"]
+        yield Row("decision", [part for part in (decision.question, *answer, decision.note) if part])
+    for state, count in Counter(absent.state for absent in work.absent).items():
+        yield Row("text", [f"{state.replace('-', ' ')}: that of {phrases.some(count, 'record')}"], DOUBT)
 
 
 def _usage(session: Session) -> Iterator[Row]:
@@ -59,10 +62,25 @@ def _usage(session: Session) -> Iterator[Row]:
 def _trust(session: Session) -> Iterator[Row]:
     verified = [f"{session.verified:,} verified", *([] if session.order_attested else ["order not attested"])]
     yield Row("records", verified, None if session.problems else GOOD)
-    kinds: defaultdict[Verdict, list[str]] = defaultdict(list)
-    for problem in session.problems:
-        kinds[problem.kind].append(phrases.short_record(problem.record))
-    for kind, records in kinds.items():
-        more = [f"and {len(records) - _NAMED_AT_MOST:,} more"] if len(records) > _NAMED_AT_MOST else []
-        named = [kind.replace("-", " "), *records[:_NAMED_AT_MOST], *more]
-        yield Row("problem", named, DOUBT if kind is Verdict.NOT_CLOSED else BAD)
+    yield from advice.problem_rows(session.problems)
+
+
+def record_documents(session: Session) -> list[dict[str, Any]]:
+    """Each record in order, with its verdict. Of one that may have been altered, nothing is repeated."""
+    documents = []
+    for record, verdict in session.judged:
+        found: dict[str, Any] = {"record": ids.qualify(record.oid), "verdict": verdict}
+        if record.signers and (envelope := record.envelope):
+            found |= {"type": envelope.type, "issuedAt": envelope.issued_at, "signer": record.signers[0]}
+            found |= {"content": list(envelope.content)} if envelope.content else {}
+        documents.append(found)
+    return documents
+
+
+def record_table(documents: list[dict[str, Any]]) -> list[str]:
+    """`session show --records`."""
+    rows = (
+        [phrases.short_record(d["record"]), d.get("type", "-")[:24], d["verdict"], ",".join(d.get("content", ()))]
+        for d in documents
+    )
+    return terminal.table(["RECORD", "TYPE", "VERDICT", "CONTENT"], rows, [])

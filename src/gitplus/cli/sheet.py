@@ -1,6 +1,7 @@
 """Lays out labelled rows to fit the terminal, behind a gutter that draws lanes."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import click
@@ -45,6 +46,15 @@ class Sheet:
             else:
                 self.lines.append((gutter + lead + piece).rstrip())
             gutter, lead = gutter if later_gutter is None else later_gutter, " " * len(lead)
+
+
+def show_rows(rows: Iterable[Row]) -> None:
+    """Print the rows that have something to say."""
+    sheet = Sheet()
+    for row in rows:
+        if row.parts:
+            sheet.add(row)
+    terminal.show(sheet.lines)
 
 
 def _broken(parts: list[str], room: int) -> list[str]:

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from shutil import get_terminal_size
 
 import click
@@ -62,6 +62,20 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequenc
         for row in cells
     ]
     return [click.style(lines[0], bold=True) if colours() else lines[0], *lines[1:]]
+
+
+@contextmanager
+def steps() -> Iterator[Callable[[str, int, int], None]]:
+    """Keep one line on a terminal's stderr that says which step is under way, and how far it is."""
+
+    def draw(text: str) -> None:
+        if sys.stderr.isatty():
+            click.echo(f"{text:<40}\r", err=True, nl=False)
+
+    try:
+        yield lambda step, done, total: draw(f"{step}: {done:,} of {total:,} refs" if total else step)
+    finally:
+        draw("")
 
 
 def progress(names: list[str], label: str = "Reading sessions", slow_from: int = _SLOW_FROM) -> Iterator[str]:

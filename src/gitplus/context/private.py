@@ -9,11 +9,12 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from gitplus.git.reader import reachable
 from gitplus.git.repository import Repository
 
 FOLDER = "gitplus-private"
@@ -95,11 +96,28 @@ class PrivateStore:
         """Drop a session's pins. `prune` then removes what only it held."""
         (self._pins / session).unlink(missing_ok=True)
 
+    def unpin(self, session: str, oids: Collection[str] | None) -> set[str]:
+        """Drop some of a session's pins, or all for None, and return those that were dropped."""
+        path = self._pins / session
+        pins = set(path.read_text().split()) if path.exists() else set()
+        dropped = pins if oids is None else pins.intersection(oids)
+        if dropped:
+            path.write_bytes(_lines(pins - dropped))
+        return dropped
+
+    def erase(self, oids: Iterable[str]) -> int:
+        """Remove these objects and all that they hold, however new, unless a pin leads there. Returns how many went."""
+        held = self._held()
+        # Leaves first, so that a run that is killed can be repeated.
+        doomed = [self._loose(oid) for oid in reversed(reachable(self.repository, oids)) if oid not in held]
+        paths = [path for path in doomed if path.exists()]
+        for path in paths:
+            path.unlink(missing_ok=True)
+        return len(paths)
+
     def prune(self, leeway: int = _LEEWAY) -> None:
         """Remove what no pin leads to, unless it was written in the last `leeway` seconds."""
-        pins = b"".join(path.read_bytes() for path in self._pins.iterdir())
-        walk = ["rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin"]
-        held = set(self.repository.git(*walk, stdin=pins).decode().split())
+        held = self._held()
         now = time.time()
         for folder in (self.path / "scratch").iterdir():
             if folder.stat().st_mtime < now - _ABANDONED:
@@ -112,6 +130,11 @@ class PrivateStore:
     def scratch(self) -> "tempfile.TemporaryDirectory[str]":
         """A folder on the store's file system. `prune` removes those that a killed process left behind."""
         return tempfile.TemporaryDirectory(dir=self.path / "scratch", ignore_cleanup_errors=True)
+
+    def _held(self) -> set[str]:
+        return set(
+            reachable(self.repository, [oid for path in self._pins.iterdir() for oid in path.read_text().split()])
+        )
 
     def _loose(self, oid: str) -> Path:
         return self._objects / oid[:2] / oid[2:]

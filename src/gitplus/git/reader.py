@@ -1,7 +1,7 @@
 """Reads objects through `git cat-file`, which knows every object format, alternate and pack layout."""
 
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from typing import IO, Self
 
@@ -45,6 +45,11 @@ class Objects:
                 listing.stdin.write("".join(f"{revision}\n" for revision in revisions).encode())
             self._loaded.update((oid, found) for oid, found in _answers(reading.stdout, self._limit) if found)
 
+    @property
+    def not_preloaded(self) -> Container[str]:
+        """Every id but those that `preload` brought."""
+        return _AllBut(self._loaded)
+
     def get(self, oid: str, kind: bytes) -> bytes | None:
         """The object's bytes, or None if it is missing, corrupt, oversized or of another kind."""
         found = self._loaded.get(oid) or self._fetch(oid)
@@ -66,6 +71,14 @@ class Objects:
             return found
         self.__exit__()  # Git exits on a corrupt object.
         return None
+
+
+class _AllBut:
+    def __init__(self, held: Container[str]) -> None:
+        self._held = held
+
+    def __contains__(self, oid: object) -> bool:
+        return oid not in self._held
 
 
 def kinds(repository: Repository, oids: Iterable[str]) -> dict[str, str]:

@@ -40,6 +40,19 @@ class Shelf:
             write_durably(stage / f"{name}.idx", index)
             self._publish(stage, name)
 
+    def adopt(self, folder: Path) -> None:
+        """Make the packs that Git wrote to `folder`, on the same file system, ours."""
+        self._folder.mkdir(exist_ok=True)
+        for index in list(folder.glob("pack-*.idx")):
+            self._publish(folder, index.stem)
+
+    def unfinished(self) -> set[Path]:
+        """The stages and packs of writes that are under way, or were killed."""
+        marks = (mark for mark in self._folder.glob("*.keep") if not mark.with_suffix(".idx").exists())
+        halves = (mark.with_suffix(".pack") for mark in marks if mark.with_suffix(".pack").exists())
+        ours = {pack for pack in halves if pack.with_suffix(".keep").read_bytes() == MARK}
+        return ours | {stage for stage in self._staging.glob("*") if stage.is_dir()}
+
     def packs(self) -> dict[str, int]:
         """The names and sizes of our packs."""
         names = (name.removesuffix(".keep") for name in os.listdir(self._folder) if name.endswith(".keep"))

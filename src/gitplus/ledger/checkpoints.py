@@ -38,9 +38,9 @@ def vouched(store: Store, membership: Membership | None, wanted: Collection[str]
 
     def look_up(database: sqlite3.Connection) -> list[tuple[str, str]]:
         indexed, authority = database.execute("SELECT head, authority FROM progress").fetchone() or ("", "")
-        if (indexed, authority) != (head, membership.state):
+        if (indexed, authority) != (head, membership.rights):
             grew = (
-                authority == membership.state and store.records.ask("merge-base", "--is-ancestor", indexed, head) == ""
+                authority == membership.rights and store.records.ask("merge-base", "--is-ancestor", indexed, head) == ""
             )
             history = read_history(store.records, ids.CHECKPOINT_REF, head, [indexed] if grew else [])
             if not grew:
@@ -49,7 +49,7 @@ def vouched(store: Store, membership: Membership | None, wanted: Collection[str]
             database.executemany("INSERT OR IGNORE INTO heads VALUES (?, ?)", new)
             database.execute("DELETE FROM progress")
             if all(record.form != "missing" for record in history):
-                database.execute("INSERT INTO progress VALUES (?, ?)", [head, membership.state])
+                database.execute("INSERT INTO progress VALUES (?, ?)", [head, membership.rights])
         return [row for ref in wanted for row in database.execute("SELECT ref, head FROM heads WHERE ref = ?", [ref])]
 
     with Derived(store.state, "checkpoints", _SCHEMA) as derived:

@@ -116,7 +116,9 @@ def _add(store: Store, name: str, added: set[Entry], parts: Sequence[tuple[int, 
             for kind, data in parts:
                 pack.add(kind, data)
             entries = added | tree.entries(entry.record[:2] for entry in added)
-            commit = content_tree.write(pack, name, identity(store.checkout), entries, tree.folders)
+            commit = content_tree.write_commit(
+                pack, name, identity(store.checkout), content_tree.write_tree(pack, entries, tree.folders)
+            )
             Shelf(records).install(pack)
             with suppress(refs.Moved):
                 return refs.move(records, {ref: refs.Move(tip, commit)}, my_turn=my_turn)

@@ -55,8 +55,8 @@ class ContentTree:
             yield name.decode("latin-1"), data[end + 1 : start].hex(), _KINDS.get(mode)
 
 
-def write(pack: Pack, name: str, person: bytes, entries: Collection[Entry], untouched: Mapping[str, str]) -> str:
-    """Add a parentless commit of `entries`, and of the `untouched` folders that none of them is in."""
+def write_tree(pack: Pack, entries: Collection[Entry], untouched: Mapping[str, str]) -> str:
+    """Add the tree of `entries`, and of the `untouched` folders that none of them is in."""
     listings: dict[str, list[bytes]] = {}
     for record, oid, kind in sorted(entries):
         line = b"%b %b\0%b" % (_MODES[kind], f"{record}-{oid}".encode(), bytes.fromhex(oid))
@@ -64,6 +64,11 @@ def write(pack: Pack, name: str, person: bytes, entries: Collection[Entry], unto
     folders = {folder: bytes.fromhex(oid) for folder, oid in untouched.items()}
     folders |= {folder: pack.add(TREE, b"".join(lines)) for folder, lines in listings.items()}
     root = pack.add(TREE, b"".join(b"40000 %b\0%b" % (folder.encode(), oid) for folder, oid in sorted(folders.items())))
+    return root.hex()
+
+
+def write_commit(pack: Pack, name: str, person: bytes, tree: str) -> str:
+    """Add the parentless commit that a content ref points at."""
     moment = b"%b %d +0000" % (person, ids.now_ms() // 1000)
-    head = b"tree %b\nauthor %b\ncommitter %b\n" % (root.hex().encode(), moment, moment)
+    head = b"tree %b\nauthor %b\ncommitter %b\n" % (tree.encode(), moment, moment)
     return pack.add(COMMIT, head + f"\n{SUBJECT}{name}\n".encode()).hex()

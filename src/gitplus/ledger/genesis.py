@@ -17,11 +17,15 @@ from gitplus.records.sshsig import Signer
 from gitplus.trust.capabilities import ADMIN
 
 
-def found(store: Store, signers: Sequence[Signer]) -> bool:
-    """Write an automatic genesis whose roots are `signers`. Returns False if another process got there first."""
+def found(store: Store, signers: Sequence[Signer], others: Sequence[str] = (), threshold: int | None = None) -> bool:
+    """Write a genesis whose roots are `signers` and the public keys `others`. With no threshold it is automatic.
+
+    Returns False if there is one already.
+    """
     records = store.records
-    roots = [signer.public_line for signer in signers]
-    payload = encode(Genesis(VERSION, records.object_format, str(uuid.uuid4()), roots, 1, automatic=True))
+    roots = list(dict.fromkeys([*(signer.public_line for signer in signers), *others]))
+    automatic = None if threshold else True
+    payload = encode(Genesis(VERSION, records.object_format, str(uuid.uuid4()), roots, threshold or 1, automatic))
     repo_id = fingerprint(payload)
     grant = Grant(subject=signers[0].fingerprint, public_key=roots[0], capabilities=[ADMIN])
 

@@ -2,7 +2,7 @@
 
 import heapq
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from threading import Thread
 
 from gitplus.errors import TooLarge
@@ -86,7 +86,7 @@ def fold_membership(repository: Repository, objects: Objects, genesis: str, head
     return Membership(founding, log)
 
 
-def walk(objects: Objects, ref: str, head: str, bound: tuple[str, int], known: Collection[str] = ()) -> list[Record]:
+def walk(objects: Objects, ref: str, head: str, bound: tuple[str, int], known: Container[str] = ()) -> list[Record]:
     """The records up to `head`, parents first, with no signature checked. Raises TooLarge past the `ceiling`."""
     name, (setting, most) = payload_name(ref), bound
     found: dict[str, Record] = {}

@@ -21,7 +21,7 @@ from gitplus.git.pack import BLOB, TREE
 from gitplus.git.reader import Objects, kinds, reachable
 from gitplus.git.repository import Repository
 from gitplus.ledger.store import Store
-from gitplus.privacy.secrets import Scanner
+from gitplus.privacy.secrets import REDACTED, Scanner
 from gitplus.records import ids
 from gitplus.records.document import Fact, encode
 
@@ -90,9 +90,17 @@ class Parcel:
     def _scanner(self) -> Scanner:
         return scanner_for(self._store.checkout)
 
+    def _scrub_field(self, name: str, value: Any) -> Any:
+        """A password is often known only by the name that it stands under."""
+        clean = self._scrub(value)
+        if isinstance(clean, str) and REDACTED not in clean and self._scanner.finds(f"{name}={clean[:200]}"):
+            self.scrubbed = True
+            return REDACTED
+        return clean
+
     def _scrub(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: self._scrub(item) for name, item in value.items()}
+            return {self._scrub(name): self._scrub_field(name, item) for name, item in value.items()}
         if isinstance(value, list):
             return [self._scrub(item) for item in value]
         if not isinstance(value, str):

@@ -111,7 +111,7 @@ class Writer:
             work = {ref: (new, [head] if (head := heads[ref]) else []) for ref, new in chosen.items() if new}
             written = self.seal(work)
             if written:
-                self._publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
+                self.publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
             if then:
                 then(written)
         self.written.update({ref: len(oids) for ref, oids in written.items()})
@@ -161,7 +161,7 @@ class Writer:
         self._shelf.install(pack)
         return written
 
-    def _publish(self, moves: dict[str, refs.Move], my_turn: bool) -> None:
+    def publish(self, moves: dict[str, refs.Move], my_turn: bool) -> None:
         """Move the refs. Where another writer came first, join the two heads: records are never signed again."""
         ours = {ref: move.new for ref, move in moves.items() if move.new}
         for race in range(_RACES):

@@ -159,6 +159,14 @@ class InvocationTelemetry(Sighting, tag="invocation-telemetry", kw_only=True):
     outcome: Outcome | None = None
     context: Context | None = None
     attempts: list[Attempt] | None = None
+    content: Content | None = None
+
+
+class Message(Sighting, tag="message", kw_only=True):
+    """What a person typed to an agent. It is written only where content is captured."""
+
+    role: str
+    content: Content | None = None
 
 
 class InvocationAttempt(Sighting, tag="invocation-attempt", kw_only=True):
@@ -268,6 +276,7 @@ class Batch(Fact, tag="batch"):
 
 TraceFact = (
     InvocationTelemetry
+    | Message
     | Detail
     | ContextCompaction
     | ContextTruncation

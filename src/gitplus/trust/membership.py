@@ -55,8 +55,12 @@ class Membership:
     def state(self) -> str:
         """Changes whenever a verdict could. Derived state is keyed on it."""
         begun = (repo + key for repo, keys in self.beginnings.items() for key in keys)
-        parts = sorted([*(event.oid for event in self.events), *self.applicants, *begun])
-        return fingerprint(" ".join([self.repo_id, *parts]).encode())
+        return fingerprint(" ".join([self.rights, *sorted([*self.applicants, *begun])]).encode())
+
+    @property
+    def rights(self) -> str:
+        """Like `state`, but a newcomer leaves it as it is. They change only `unknown-signer` and `wrong-repository`."""
+        return fingerprint(" ".join([self.repo_id, *sorted(event.oid for event in self.events)]).encode())
 
     def knows(self, key: str) -> bool:
         """Whether the trust log has heard of a key."""

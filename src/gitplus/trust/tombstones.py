@@ -43,6 +43,11 @@ def is_bound(ref: str, envelope: Envelope) -> bool:
     return (envelope.task if ref.startswith(ids.TASK_REFS) else envelope.session) == ids.name_of(ref)
 
 
+def is_mortal(record: Record) -> bool:
+    """Whether a tombstone can name the record. Those that only give the history its shape cannot be redacted."""
+    return record.form != "join" and not isinstance(record.fact, Tombstone | Join | WriterClosed)
+
+
 def named_objects(record: Record) -> list[str]:
     """The qualified ids and digests of a record's content."""
     named = list(record.envelope.content.values()) if record.envelope and record.envelope.content else []
@@ -58,11 +63,11 @@ def named_objects(record: Record) -> list[str]:
 
 
 def tombstones(ref: str, history: Sequence[Record]) -> Iterator[tuple[Record, list[Record]]]:
-    """Each tombstone that binds to `ref`, with the records that it names. A tombstone is never a target."""
+    """Each tombstone that binds to `ref`, with the records that it names."""
     stones = [r for r in history if isinstance(r.fact, Tombstone) and r.envelope and is_bound(ref, r.envelope)]
     if not stones:
         return
-    mortal = {r.oid: r for r in history if r.form != "join" and not isinstance(r.fact, Tombstone | Join | WriterClosed)}
+    mortal = {r.oid: r for r in history if is_mortal(r)}
     by_id = {record.envelope.id: record for record in mortal.values() if record.envelope}
     for stone in stones:
         match stone.fact:

@@ -5,20 +5,20 @@ from pathlib import Path
 import click
 
 from gitplus.audit import documents
-from gitplus.audit.finding import find_session, no_sessions
+from gitplus.audit.finding import find_session, no_sessions, unfetched
 from gitplus.audit.index import Index
 from gitplus.audit.projection import Projection
 from gitplus.audit.session import Reader
-from gitplus.cli import lane_view, options, phrases, terminal
-from gitplus.cli.session_view import session_rows
+from gitplus.cli import lane_view, options, phrases, session_writing, terminal
+from gitplus.cli.session_view import record_documents, record_table, session_rows
 from gitplus.cli.sheet import Sheet
 from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
 
 
-@click.group("session")
+@click.group("session", commands=session_writing.COMMANDS)
 def command() -> None:
-    """List sessions, and show what happened in one."""
+    """List and show sessions, and say what they were for."""
 
 
 @command.command("list")
@@ -36,6 +36,8 @@ def list_command(as_json: bool, repo: Path | None) -> None:
         summaries = Index(reader, terminal.progress).summaries()
     if not summaries:
         terminal.say(str(no_sessions(store)))
+    elif notice := unfetched(store, reader.membership):
+        terminal.say(str(notice))
     if as_json:
         terminal.show_json({"sessions": summaries})
     elif summaries:
@@ -58,9 +60,12 @@ def list_command(as_json: bool, repo: Path | None) -> None:
 @click.argument("session", required=False)
 @click.option("--branch", help="Show the latest session of this branch.")
 @click.option("--audit", is_flag=True, help="Add every Invocation, in its lane.")
+@click.option("--records", "each", is_flag=True, help="List its records instead, with their ids and verdicts.")
 @options.as_json
 @options.repo
-def show_command(session: str | None, branch: str | None, audit: bool, as_json: bool, repo: Path | None) -> None:
+def show_command(
+    session: str | None, branch: str | None, audit: bool, each: bool, as_json: bool, repo: Path | None
+) -> None:
     """Show a session, checking every signature.
 
     SESSION is an id or the start of one; the default is the latest. A record's id shows the Invocation that it is
@@ -76,6 +81,12 @@ def show_command(session: str | None, branch: str | None, audit: bool, as_json: 
     with Reader(store) as reader:
         name, record = find_session(store, Index(reader, terminal.progress).latest_on(branch) if branch else session)
         found = reader.session(name)
+    if notice := unfetched(store, reader.membership):
+        terminal.say(str(notice))
+    if each:
+        listed = record_documents(found)
+        terminal.show_json({"session": name, "records": listed}) if as_json else terminal.show(record_table(listed))
+        return
     if record and (named := [row for row in found.projection.invocations if record in row.records]):
         found.projection, audit = Projection(named, [], found.projection.lanes, 0), True
     if as_json:

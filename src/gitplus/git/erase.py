@@ -1,0 +1,90 @@
+"""Takes chosen objects out of an object store, and leaves every other one, reachable or not, where it is."""
+
+import os
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from gitplus.git.pack import indexed_ids
+from gitplus.git.repository import Repository
+from gitplus.git.shelf import Shelf
+
+_WRITE_SECONDS = 3.0
+
+
+class Eraser:
+    """Works on the packs that exist when it is made. Make and use it inside `Shelf.exclusively`."""
+
+    def __init__(self, repository: Repository, shelf: Shelf) -> None:
+        self._repository = repository
+        self._shelf = shelf
+        self._folder = folder = repository.objects_dir / "pack"
+        self._ours = set(shelf.packs())
+        self._theirs = {index.stem for index in folder.glob("pack-*.idx")} - set(shelf.packs())
+        self._unfinished = shelf.unfinished()
+
+    def erase(self, doomed: set[str], litter: set[str]) -> set[str]:
+        """Remove `doomed` objects wherever they are, and `litter` where that is cheap. Returns what went."""
+        unwanted = doomed | litter
+        ours = {name: held for name in self._ours if not unwanted.isdisjoint(held := self._ids(name))}
+        theirs = {name: held for name in self._theirs if doomed and not doomed.isdisjoint(held := self._ids(name))}
+        loose = {oid: path for oid in unwanted if (path := self._repository.objects_dir / oid[:2] / oid[2:]).exists()}
+        gone = unwanted.intersection([*loose, *(oid for held in (ours | theirs).values() for oid in held)])
+        graphs = list(self._repository.objects_dir.glob("info/commit-graph*")) if gone else []
+        for graph in graphs:  # `git fsck` fails if a graph names a commit that is gone.
+            shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
+        if ours or theirs:
+            kept = dict.fromkeys(oid for held in ours.values() for oid in held if oid not in unwanted)
+            self._shelf.replace(list(ours), _lines(kept))
+        for name, held in theirs.items():
+            self._rewrite(name, [oid for oid in held if oid not in unwanted])
+        for path in loose.values():
+            path.unlink(missing_ok=True)
+        if graphs:
+            self._repository.ask("commit-graph", "write", "--reachable", "--no-progress")
+        self._clear_unfinished()
+        return gone
+
+    def _ids(self, name: str) -> list[str]:
+        id_size = 32 if self._repository.object_format == "sha256" else 20
+        with suppress(FileNotFoundError):
+            return indexed_ids((self._folder / f"{name}.idx").read_bytes(), id_size).decode().split()
+        return []
+
+    def _rewrite(self, name: str, kept: list[str]) -> None:
+        """Replace a pack of the user's with one that keeps its marks and its age."""
+        old = self._folder / name
+        age = old.with_suffix(".pack").stat().st_mtime
+        if kept:
+            command = ("-c", "core.fsync=pack,pack-metadata", "pack-objects", "--quiet", "--delta-base-offset")
+            for checksum in self._repository.git(*command, str(self._folder / "pack"), stdin=_lines(kept)).split():
+                new = self._folder / f"pack-{checksum.decode()}"
+                os.utime(new.with_suffix(".pack"), (age, age))
+                for mark in (".keep", ".promisor"):
+                    with suppress(FileNotFoundError):
+                        shutil.copyfile(old.with_suffix(mark), new.with_suffix(mark))
+        for part in sorted(self._folder.glob(f"{name}.*"), key=lambda part: part.suffix != ".idx"):
+            part.unlink()
+
+    def _clear_unfinished(self) -> None:
+        """A write that is still unfinished after this long was killed, and may hold the same bytes."""
+        deadline = time.monotonic() + _WRITE_SECONDS
+        left: set[Path] = self._unfinished
+        while (left := left & self._shelf.unfinished()) and time.monotonic() < deadline:
+            if all(_age(path) > 10 * _WRITE_SECONDS for path in left):
+                break
+            time.sleep(0.02)
+        for path in left:
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _age(path: Path) -> float:
+    with suppress(FileNotFoundError):
+        return time.time() - path.stat().st_mtime
+    return 0
+
+
+def _lines(oids: Collection[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()

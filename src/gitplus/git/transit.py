@@ -1,0 +1,144 @@
+"""Talks to one remote through the `git` program, from a scratch repository that borrows our objects.
+
+What arrives stays apart until it is adopted as a pack of ours, so it neither sets off the user's `git gc` nor ends up
+in their packs. The scratch repository holds only the refs on their way, so Git's cost does not grow with the others.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Self
+
+from gitplus.errors import GitPlusError
+from gitplus.git.repository import Repository, failure
+from gitplus.git.shelf import Shelf
+from gitplus.privacy.secrets import DEFAULT
+
+FOLDER = "gitplus-transit"
+# Settings that describe the user's repository, or would send or fetch something else than what is asked for.
+_NOT_PASSED = re.compile(
+    r"core\.(bare|worktree|repositoryformatversion)|(extensions|include|includeif)\..*"
+    r"|remote\..*\.(mirror|fetch|push|promisor|partialclonefilter|prune.*)"
+).fullmatch
+_OURS = {
+    "core.alternateRefsCommand": "true",
+    "core.hooksPath": os.devnull,
+    "fetch.fsckObjects": "true",
+    "fetch.unpackLimit": "1",
+    "fetch.writeCommitGraph": "false",
+    "maintenance.auto": "false",
+    "pack.indexVersion": "2",
+}
+_UNLESS_SET = {"http.lowspeedlimit": "1", "http.lowspeedtime": "300"}  # A remote that hangs would block later syncs.
+_USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+class Unreachable(GitPlusError):
+    """The remote could not be asked, or would not listen."""
+
+
+def without_secrets(text: str) -> str:
+    """A URL, or a message that may quote one, fit to be shown."""
+    return DEFAULT.scrub(_USER_INFO.sub("", text))
+
+
+class Transit:
+    """One at a time for a store. `view` reads our objects and those that have arrived."""
+
+    def __init__(self, checkout: Repository, records: Repository, remote: str) -> None:
+        self._checkout = checkout
+        self._records = records
+        self._remote = remote
+        self._path = path = records.objects_dir / FOLDER
+        env = {name: value for name, value in records.env.items() if name != "GIT_OBJECT_DIRECTORY"}
+        self.view = replace(
+            records, git_dir=path, worktree_git_dir=path, objects_dir=path / "objects", work_tree=None, env=env
+        )
+
+    def __enter__(self) -> Self:
+        self.__exit__()
+        for folder in ("refs", "objects/info", "objects/pack"):
+            (self._path / folder).mkdir(parents=True)
+        (self._path / "HEAD").write_text("ref: refs/heads/none\n")
+        layout = f"[extensions]\nobjectformat = {self._records.object_format}\n"
+        (self._path / "config").write_text(f"[core]\nrepositoryformatversion = 1\nbare = true\n{layout}")
+        (self._path / "objects/info/alternates").write_text("../..\n")
+        self._env = self._with_the_users_settings()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._path, ignore_errors=True)
+
+    def listing(self, *patterns: str) -> dict[str, str]:
+        """The remote's refs, with their hex ids."""
+        done = self._git("ls-remote", "--refs", "--", self._remote, *patterns)
+        if done.returncode:
+            raise self._unreachable("Cannot read", done, "Check its address, the network and your access.")
+        return {ref: oid for oid, _, ref in (line.partition("\t") for line in os.fsdecode(done.stdout).splitlines())}
+
+    def fetch(self, wanted: Collection[str], have: Mapping[str, str]) -> str | None:
+        """Fetch commits by id, telling the remote of the heads that we `have`. Returns Git's reason if it fails."""
+        self._hold(have)
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--stdin")
+        done = self._git("fetch", *options, "--", self._remote, stdin="".join(f"{oid}\n" for oid in wanted))
+        return _reason(done) if done.returncode else None
+
+    def adopt(self) -> None:
+        """Move what has arrived into the store."""
+        Shelf(self._records).adopt(self._path / "objects/pack")
+        for loose in list(self._path.glob("objects/??/*")):  # A server that speaks plain HTTP sends these.
+            os.renames(loose, self._records.objects_dir / loose.parent.name / loose.name)
+
+    def push(self, heads: Mapping[str, str], leases: Mapping[str, str]) -> dict[str, str]:
+        """Push all the refs or none, forcing only those with a lease. Returns the reason for each refusal."""
+        self._hold(heads)
+        options = ("--porcelain", "--atomic", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        forced = (f"--force-with-lease={ref}:{leases[ref]}" for ref in heads.keys() & leases.keys())
+        done = self._git("push", *options, *forced, "--", self._remote, "refs/*:refs/*")
+        lines = (line.split("\t") for line in os.fsdecode(done.stdout).splitlines() if line.startswith("!\t"))
+        said = re.search(r"^remote: *(?!error: hook declined)(\S.*?) *$", done.stderr.decode(errors="replace"), re.M)
+        refused = {
+            spec.partition(":")[2]: reason
+            + (f": {without_secrets(said[1])}" if said and "atomic" not in reason else "")
+            for _, spec, summary in lines
+            if (reason := summary.partition("(")[2].removesuffix(")") or summary)
+        }
+        if done.returncode and (not refused or any("unpacker error" in reason for reason in refused.values())):
+            remedy = "Your records are safe here. With read-only access, use `git+ sync --fetch-only`."
+            raise self._unreachable("Cannot push to", done, remedy)
+        return refused
+
+    def _hold(self, heads: Mapping[str, str]) -> None:
+        (self._path / "packed-refs").write_bytes(os.fsencode("".join(f"{oid} {ref}\n" for ref, oid in heads.items())))
+
+    def _git(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
+        """It keeps the terminal, where Git and SSH ask for passwords."""
+        command = ["git", f"--git-dir={self._path}", *arguments]
+        folder = self._checkout.work_tree or self._checkout.git_dir
+        return subprocess.run(command, cwd=folder, env=self._env, input=stdin.encode(), capture_output=True)
+
+    def _with_the_users_settings(self) -> dict[str, str]:
+        """The settings that the scratch repository lacks go in the environment, so no credential is written down."""
+        inherited = self.view.git("config", "--list", "-z").split(b"\0")
+        settings = [(name, value) for name, value in _UNLESS_SET.items() if name not in self._checkout.config]
+        for name, values in self._checkout.config.items():
+            known = sum(entry.partition(b"\n")[0] == os.fsencode(name) for entry in inherited) if len(values) > 1 else 0
+            if len(values) == 1 and os.fsencode(f"{name}\n{values[0]}") in inherited:
+                continue
+            settings += [] if _NOT_PASSED(name) else [(name, value) for value in values[known:]]
+        env = dict(self.view.env)
+        count = int(env.get("GIT_CONFIG_COUNT") or 0)
+        for name, value in [*settings, *_OURS.items()]:
+            env |= {f"GIT_CONFIG_KEY_{count}": name, f"GIT_CONFIG_VALUE_{count}": value}
+            count += 1
+        return env | {"GIT_CONFIG_COUNT": str(count)}
+
+    def _unreachable(self, what: str, done: subprocess.CompletedProcess[bytes], remedy: str) -> Unreachable:
+        return Unreachable(f"{what} {without_secrets(self._remote)}: {_reason(done)}", remedy)
+
+
+def _reason(done: subprocess.CompletedProcess[bytes]) -> str:
+    return without_secrets(failure(done.stderr, done.returncode).problem)

@@ -1,0 +1,1 @@
+"""What spans the planes: membership changes, verify, sync, redact, gc and policy."""

@@ -1,0 +1,135 @@
+"""Makes the bytes follow the tombstones: out of content refs, both object stores, and everything derived."""
+
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gitplus.context import private
+from gitplus.errors import StorageError
+from gitplus.git import refs, transit
+from gitplus.git.erase import Eraser
+from gitplus.git.reader import kinds, reachable
+from gitplus.git.repository import Repository
+from gitplus.git.shelf import Shelf
+from gitplus.ledger import content, content_tree
+from gitplus.ledger.history import read_histories
+from gitplus.ledger.removals import Removed
+from gitplus.ledger.store import Store
+from gitplus.records import ids
+from gitplus.team import content_merge
+from gitplus.trust.tombstones import named_objects
+
+Piece = tuple[str, str, str]
+"""A session's name, and the hex ids of one of its records and of an object that it names."""
+
+
+@dataclass
+class Erased:
+    """`spared` are the named objects that are still here, since a live record or the user's own history has them."""
+
+    objects: int = 0
+    spared: set[str] = field(default_factory=set)
+
+
+def pending(store: Store, gone: Removed) -> set[Piece]:
+    """What tombstones name that is here, and is not known to be spared."""
+    here = _present(store, gone)
+    with suppress(OSError):
+        spared = set((store.state / "spared").read_text().splitlines())
+        return {piece for piece in here if " ".join(piece) not in spared}
+    return here
+
+
+def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collection[str] = ()) -> Erased:
+    """Erase what is pending. Call it inside `turn.alone`.
+
+    A `thorough` run also drops replaced content commits, and looks again at what was spared. The private work of the
+    sessions in `also` is cleared even if no record names it.
+    """
+    result, unfinished = Erased(), store.state / "erasing"
+    thorough = thorough or unfinished.exists()
+    pieces = _present(store, gone) if thorough else pending(store, gone)
+    if not (pieces or thorough or also):
+        return result
+    unfinished.touch()
+    names = {name for name, _, _ in pieces}.union(also)
+    content_merge.merge(store, names, {}, gone)
+    if names:  # First: once the objects are gone, nothing would tell a later run that this is still to do.
+        for derived in store.state.glob("*.sqlite*"):
+            derived.unlink(missing_ok=True)
+    shutil.rmtree(store.records.objects_dir / transit.FOLDER, ignore_errors=True)
+    doomed = {oid for _, _, oid in _present(store, gone)}
+    result.objects = _clear_private(store, gone, names) + _purge(store, doomed, thorough)
+    left = _present(store, gone)
+    result.spared = {oid for _, _, oid in left & pieces}
+    (store.state / "spared").write_text("".join(" ".join(piece) + "\n" for piece in left))
+    unfinished.unlink()
+    return result
+
+
+def private_store(store: Store) -> private.PrivateStore | None:
+    """The store of uncommitted work, if there is one."""
+    return private.PrivateStore(store.checkout) if (store.checkout.git_dir / private.FOLDER).exists() else None
+
+
+def _present(store: Store, gone: Removed) -> set[Piece]:
+    pieces = {
+        (name, record, ids.bare(named))
+        for name, records in gone.content.items()
+        for record, objects in records.items()
+        for named in objects
+        if named.startswith(f"{store.records.object_format}:")
+    }
+    oids = {oid for _, _, oid in pieces}
+    own = private_store(store) if oids else None
+    here = {*kinds(store.records, oids), *(kinds(own.repository, oids) if own else ())}
+    return {piece for piece in pieces if piece[2] in here}
+
+
+def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
+    if not names or (own := private_store(store)) is None:
+        return 0
+    heads = {
+        ref: head for ref, head in refs.under(store.records, *ids.RECORD_REFS).items() if ids.name_of(ref) in names
+    }
+    live: dict[str, set[str]] = {name: set() for name in names}
+    for ref, history in read_histories(store.records, heads):
+        for record in history if isinstance(history, list) else ():
+            if record.oid not in gone.records:
+                live[ids.name_of(ref)].update(map(ids.bare, named_objects(record)))
+    doomed = set()
+    for name, spared in live.items():
+        dead = {ids.bare(named) for objects in gone.content.get(name, {}).values() for named in objects}
+        doomed |= dead | own.unpin(name, dead - spared if spared else None)
+    return own.erase(doomed.difference(*live.values()))
+
+
+def _purge(store: Store, named: set[str], count_litter: bool) -> int:
+    """Nothing goes that any commit but an old content commit leads to, be it a dropped stash, nor what an index has."""
+    records, shelf = store.records, Shelf(store.records)
+    (records.objects_dir / "pack").mkdir(exist_ok=True)
+    with shelf.exclusively(60) as mine:
+        with content.writing(store, 60) as quiet:
+            if not (mine and quiet):
+                raise StorageError("Another process is still writing content", "Run `git+ gc` to finish erasing.")
+            eraser, tips = Eraser(records, shelf), set(refs.under(records, ids.CONTENT_REFS).values())
+        listing = records.git(
+            "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objecttype) %(objectname)"
+        )
+        commits = {line[7:] for line in listing.decode().splitlines() if line.startswith("commit ")}
+        old = _content_commits(records, commits) - tips
+        doomed, litter = set(reachable(records, named - commits)), set(reachable(records, old))
+        if doomed or litter:
+            live = reachable(records, commits - old, "--no-walk", "--all", "--reflog", "--indexed-objects")
+            doomed.difference_update(live)
+            litter.difference_update(live)
+        gone = eraser.erase(doomed, litter)
+    return len(gone if count_litter else gone & doomed)
+
+
+def _content_commits(records: Repository, commits: set[str]) -> set[str]:
+    asked = ("rev-list", "--no-walk", "--max-parents=0", "--no-commit-header", "--format=%H %s", "--stdin")
+    lines = records.git(*asked, stdin="".join(f"{oid}\n" for oid in commits).encode()).decode(errors="replace")
+    found = (line.partition(" ") for line in lines.split("\n"))
+    return {oid for oid, _, subject in found if subject.startswith(content_tree.SUBJECT)}

@@ -1,0 +1,33 @@
+"""Which remote records go to, and which of its refs are ours."""
+
+import os
+from collections.abc import Mapping
+
+from gitplus.errors import BadInput
+from gitplus.git.repository import Repository
+from gitplus.records import ids
+
+PREFIXES = ("refs/hub/", "refs/meta/")
+_SINGLE = (ids.GENESIS_REF, ids.TRUST_LOG_REF, ids.CHECKPOINT_REF, ids.POLICY_REF)
+_FOLDERS = {prefix.rstrip("/") for prefix in (*ids.RECORD_REFS, ids.CONTENT_REFS)}
+
+
+def choose(checkout: Repository, given: str | None) -> str:
+    """The remote that was named, else `gitplus.remote`, else `origin`. There is no fallback to another."""
+    name = given or checkout.setting("gitplus.remote") or "origin"
+    if f"remote.{name}.url" in checkout.config or ":" in name:
+        return name
+    if "/" in name:
+        return os.path.abspath(name) if given else str(checkout.path_setting("gitplus.remote"))
+    raise BadInput(
+        f"There is no remote called {name}, so nothing was sent",
+        "Name one, as in `git+ sync REMOTE`, or choose one with `git config gitplus.remote REMOTE`.",
+    )
+
+
+def synced(heads: Mapping[str, str]) -> dict[str, str]:
+    """The refs among `heads` that sync looks after."""
+    parts = ((ref, *ref.rpartition("/")) for ref in heads)
+    return {
+        r: heads[r] for r, folder, _, name in parts if r in _SINGLE or (folder in _FOLDERS and ids.is_session(name))
+    }

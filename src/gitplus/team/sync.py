@@ -1,0 +1,244 @@
+"""Exchanges records with one remote: fetch, check, join, push, erase. A round that loses a race is done again."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from gitplus.errors import StorageError
+from gitplus.git import refs
+from gitplus.git.reader import Objects
+from gitplus.git.shelf import Shelf
+from gitplus.git.transit import Transit, Unreachable, without_secrets
+from gitplus.ledger import pin
+from gitplus.ledger.content_tree import ContentTree
+from gitplus.ledger.history import read_membership
+from gitplus.ledger.removals import Removed, removed
+from gitplus.ledger.store import Store
+from gitplus.ledger.writer import Writer
+from gitplus.records import ids
+from gitplus.records.ids import CHECKPOINT_REF, CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
+from gitplus.records.record import Record
+from gitplus.team import comparing, content_merge, erasure, founding, pushing, receiving, remotes, turn
+from gitplus.team.comparing import Heads
+from gitplus.team.moving import batches
+from gitplus.trust.membership import Membership
+from gitplus.trust.verdict import Problem, Verdict
+
+Progress = Callable[[str, int, int], None]
+"""Hears of a step, and of how many of how many refs it has done."""
+
+_ROUNDS = 10
+_TRUST = (GENESIS_REF, TRUST_LOG_REF)
+
+
+class Report(msgspec.Struct, rename="camel"):
+    """`received` and `sent` count each ref's records. Content counts as 1, or by the piece in a dry run."""
+
+    remote: str
+    received: dict[str, int] = {}
+    sent: dict[str, int] = {}
+    joined: int = 0
+    erased: int = 0
+    yielded: bool = False
+    pinned: bool = False
+    refused: dict[str, str] = {}
+    damaged_there: list[Problem] = []
+    damaged_here: list[Problem] = []
+
+    @property
+    def failed(self) -> bool:
+        """Whether something was left behind."""
+        return bool(self.refused or self.damaged_there or self.damaged_here)
+
+
+class Sync:
+    """One sync. The key is loaded only if something must be signed. `report` stands also if `run` raises."""
+
+    def __init__(
+        self, store: Store, remote: str | None, key: Path | None, say: Callable[[str], None], progress: Progress
+    ) -> None:
+        self._store = store
+        self._remote = remotes.choose(store.checkout, remote)
+        self.report = Report(without_secrets(self._remote))
+        self.membership: Membership | None = None
+        self._open = partial(Writer.open, store, say, key)
+        self._key = key
+        self._progress = progress
+        self._opened: Writer | None = None
+        self._cleanup = ExitStack()
+        self._gone: Removed | None = None
+        self._shares_genesis = False
+        self._their_log: set[str] = set()
+
+    def run(self, *, push: bool = True, dry_run: bool = False) -> Report:
+        """Raises Unreachable if the remote cannot be read or written; what was fetched before that is kept."""
+        store = self._store
+        with turn.alone(store), self._cleanup:
+            try:
+                with Transit(store.checkout, store.records, self._remote) as transit:
+                    self._rounds(transit, push, dry_run)
+            finally:
+                if not dry_run:
+                    self.report.erased = erasure.erase(store, self._gone or removed(store)).objects
+                    with suppress(OSError, StorageError):
+                        Shelf(store.records).merge()
+        return self.report
+
+    def writer(self) -> Writer:
+        """The user's writer."""
+        self._opened = self._opened or self._cleanup.enter_context(self._open())
+        return self._opened
+
+    def _rounds(self, transit: Transit, push: bool, dry_run: bool) -> None:
+        report = self.report
+        for race in range(_ROUNDS):
+            report.refused, report.damaged_there, report.damaged_here, self._gone = {}, [], [], None
+            try:
+                if not self._round(transit, push, dry_run):
+                    return
+            except refs.Moved:
+                if race == _ROUNDS - 1:
+                    raise
+            time.sleep(random.uniform(0, 0.02 * race**2))
+
+    def _round(self, transit: Transit, push: bool, dry_run: bool) -> bool:
+        """Returns whether to try again."""
+        store, report, listing = (
+            self._store,
+            self.report,
+            partial(transit.listing, *(p + "*" for p in remotes.PREFIXES)),
+        )
+        self._progress("Listing", 0, 0)
+        theirs, ours = remotes.synced(listing()), self._ours()
+        if failed := receiving.fetch(transit, ours, theirs, partial(self._progress, "Fetching")):
+            now = listing()
+            if any(now.get(ref) != theirs[ref] for ref in failed):
+                raise refs.Moved("The remote's refs keep moving", "Try again.")
+            if reason := failed.get(GENESIS_REF) or failed.get(TRUST_LOG_REF):
+                raise Unreachable(f"Cannot fetch the remote's trust refs: {reason}", "Nothing was changed.")
+            report.refused |= {ref: f"not fetched: {reason}" for ref, reason in failed.items()}
+        if not dry_run:
+            transit.adopt()
+        self._agree_on_trust(transit, ours, theirs, dry_run)
+        going, read = self._exchange_records(transit, ours, theirs, dry_run)
+
+        # Tombstones are read before any content moves, and where they cannot be, it stays.
+        self._gone = gone = removed(store, read=read)
+        stuck = [*report.refused, *(found.ref or "" for found in (*report.damaged_there, *report.damaged_here))]
+        held = {ids.name_of(ref) for ref in (*stuck, *gone.unread) if ref.startswith((*ids.RECORD_REFS, CONTENT_REFS))}
+        names = {
+            ids.name_of(r) for r in {*ours, *theirs} if r.startswith(CONTENT_REFS) and ours.get(r) != theirs.get(r)
+        }
+        names = (names | {name for name, _, _ in erasure.pending(store, gone)}) - held
+        if dry_run:
+            report.sent = going | self._content_leaving(transit, names, ours, theirs, gone) if push else {}
+            return False
+        report.received |= dict.fromkeys(content_merge.merge(store, sorted(names), theirs, gone), 1)
+        return push and self._push(transit, theirs, going, names, gone, CHECKPOINT_REF not in stuck)
+
+    def _agree_on_trust(self, transit: Transit, ours: Heads, theirs: Heads, dry_run: bool) -> None:
+        store, alike = self._store, all(ours.get(ref) == theirs.get(ref) for ref in _TRUST)
+        self.membership = mine = founding.authority(store.records, ours)
+        yours = mine if alike else founding.authority(transit.view, theirs)
+        yields = founding.check(store, mine, yours)
+        self.report.yielded |= yields
+        self._shares_genesis = yours is not None
+        self._their_log = {entry.oid for entry in yours.log} if yours else set()
+        if dry_run:
+            return
+        if yours and not alike:
+            founding.settle(store, mine, yours, yields, self.writer)
+        if self._key and (mine or yours):
+            self.writer().introduce()
+        if self._key or not alike:
+            self.membership = read_membership(store.records)
+        if yours:
+            self._pin(yours)
+
+    def _exchange_records(
+        self, transit: Transit, ours: Heads, theirs: Heads, dry_run: bool
+    ) -> tuple[dict[str, int], dict[str, list[Record]]]:
+        """Take in what is good. Returns how many records each ref has to send, and the histories that were read."""
+        report, going, read = self.report, {}, {}
+        skipped = {*_TRUST, *report.refused}
+        differing = sorted(
+            r for r in {*ours, *theirs} - skipped if ours.get(r) != theirs.get(r) and not r.startswith(CONTENT_REFS)
+        )
+        for number, batch in enumerate(batches(differing)):
+            self._progress("Checking", number * 1000, len(differing))
+            found = comparing.compare(transit.view if dry_run else self._store.records, batch, ours, theirs)
+            good = {ref: difference for ref, difference in found.items() if not difference.too_long}
+            report.damaged_there += [Problem("", Verdict.TOO_LONG, ref=ref) for ref in found.keys() - good.keys()]
+            if not dry_run:
+                comparing.verify_new(good)
+                for ref in list(good):
+                    there, here = good[ref].damage(ref, self.membership)
+                    report.damaged_there += there
+                    report.damaged_here += here
+                    if there or here:
+                        del good[ref]
+                report.joined += receiving.take_in(self._store, good, ours, theirs, self.writer)
+            for ref, difference in good.items():
+                if difference.incoming:
+                    report.received[ref] = report.received.get(ref, 0) + len(difference.incoming)
+                if difference.outgoing:
+                    going[ref] = len(difference.outgoing)
+                if ref not in ours or ref not in theirs:
+                    read[ref] = [*difference.incoming, *difference.outgoing]
+        return going, read
+
+    def _push(
+        self, transit: Transit, theirs: Heads, going: dict[str, int], names: set[str], gone: Removed, logged: bool
+    ) -> bool:
+        report, membership = self.report, self.membership
+        if membership is None:
+            return False
+        going.pop(CHECKPOINT_REF, None)
+        writer = self.writer() if going or membership.head != theirs.get(TRUST_LOG_REF) else None
+        if writer:
+            self.membership = membership = writer.membership()
+        ours = self._ours()
+        going |= {CONTENT_REFS + name: 1 for name in names}
+        going[TRUST_LOG_REF] = sum(entry.oid not in self._their_log for entry in membership.log)
+        outgoing = {ref: ours[ref] for ref in going if ref in ours and ours[ref] != theirs.get(ref)}
+        if not self._shares_genesis:  # Alone, so that of two founders only one goes on.
+            refused = transit.push({ref: ours[ref] for ref in _TRUST if ref in ours}, {})
+            report.refused |= refused
+            if any(map(pushing.is_race, refused.values())):
+                return True
+            if not refused:
+                self._pin(membership)
+        signs = writer and logged and not membership.revocation(writer.signer.fingerprint)
+        pusher = pushing.Pusher(self._store, transit, theirs, writer if signs else None)
+        pusher.push(pushing.groups(outgoing, gone.content), partial(self._progress, "Pushing"))
+        if logged:
+            pusher.push_checkpoints()
+        report.sent |= {ref: going[ref] for ref in pusher.landed}
+        report.refused |= pusher.refused
+        return any(map(pushing.is_race, pusher.refused.values()))
+
+    def _content_leaving(
+        self, transit: Transit, names: set[str], ours: Heads, theirs: Heads, gone: Removed
+    ) -> dict[str, int]:
+        mine = self.membership
+        leaving = {GENESIS_REF: int(bool(mine) and not self._shares_genesis)}
+        unsent = sum(entry.oid not in self._their_log for entry in mine.log) if mine else 0
+        leaving[TRUST_LOG_REF] = 1 if self.report.yielded else unsent
+        with Objects(transit.view) as objects:
+            for ref in (CONTENT_REFS + name for name in names):
+                new = ContentTree(objects, ours.get(ref)).entries() - ContentTree(objects, theirs.get(ref)).entries()
+                leaving[ref] = sum(entry.record not in gone.records for entry in new)
+        return {ref: count for ref, count in leaving.items() if count}
+
+    def _pin(self, membership: Membership) -> None:
+        if not (pin.pinned(self._store) or self.report.pinned):
+            pin.pin(self._store, membership.repo_id)
+            self.report.pinned = True
+
+    def _ours(self) -> dict[str, str]:
+        return remotes.synced(refs.under(self._store.records, *remotes.PREFIXES))
