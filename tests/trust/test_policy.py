@@ -83,13 +83,16 @@ def test_no_policy_path_reads_a_trace(strict, tmp_path, monkeypatch):
     for path in set(packs.iterdir()) - before:
         shutil.move(path, tmp_path)
     asked = []
-    for owner, name in ((refs, "read"), (refs, "under"), (Repository, "git"), (Repository, "spawn")):
 
-        def overheard(*arguments, real=getattr(owner, name), **options):
+    def overheard(real):
+        def call(*arguments, **options):
             asked.extend(map(str, [*arguments[1:], *options.values()]))
             return real(*arguments, **options)
 
-        monkeypatch.setattr(owner, name, overheard)
+        return call
+
+    for owner, name in ((refs, "read"), (refs, "under"), (Repository, "git"), (Repository, "spawn")):
+        monkeypatch.setattr(owner, name, overheard(getattr(owner, name)))
     server = strict.store.records
     assert policy.receive(server, {"refs/heads/main": refs.Move(base, made)}) == []
     assert list(policy.Rules(server).violations(policy.commits_in(server, [f"{base}..{made}"]))) == []

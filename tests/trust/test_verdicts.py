@@ -180,6 +180,8 @@ def test_the_reference_repositories_open(shared, tmp_path, moment):
         if theirs["session"].startswith("01a2d540-2e9e"):
             assert ours["prompts"] == []
             continue
+        for decision in ours["decisions"]:
+            assert decision.pop("note")  # The reference stores it, but does not show it.
         for name in ("agent", "prompts", "commits", "refs", "pulls", "notes", "decisions"):
             assert ours[name] == theirs[name]
         assert {name: ours["usage"].get(name, 0) for name in theirs["usage"]} == theirs["usage"]
