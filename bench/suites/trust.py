@@ -18,7 +18,7 @@ from gitplus.records.trace import InvocationTelemetry, Model, Usage
 _SPECS = ("refs/hub/*:refs/hub/*", "refs/meta/*:refs/meta/*")
 
 
-def run(lab):
+def measure(lab):
     yield _look_up(lab)
     yield _verify(lab)
     for sessions, records in ((100, 200), (10_000, 2)):

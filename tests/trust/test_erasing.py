@@ -219,3 +219,11 @@ def test_prompts_are_captured_only_when_asked_for_and_never_with_their_secrets(a
     ann.redact(record)
     assert ann.json("content", record)["content"]["text"]["state"] == "redacted"
     assert not any(map(ann.holds, (TOKEN, "ACME-4711", "hunter2", "it is deployed")))
+
+
+def test_redacting_an_invocation_takes_each_sighting_of_the_call(ann):
+    call = {"type": "invocation-telemetry", "response": {"id": "resp_1"}}
+    first, _ = ann.record(call, call | {"usage": {"source": "provider", "inputTokens": 7}})
+    assert len(ann.audit("s")["invocations"]) == 1
+    assert ann.redact(first).records == 2
+    assert ann.audit("s")["invocations"] == []

@@ -99,3 +99,13 @@ def test_no_policy_path_reads_a_trace(strict, tmp_path, monkeypatch):
     assert "refs/hub/session/s" in asked
     wide = ("--all", "refs/", "refs/hub/")
     assert not [word for word in asked if "refs/hub/trace" in word or trace[5:] in word or word in wide]
+
+
+def test_revoking_the_key_that_set_the_rule_does_not_lift_it(team, ann, bob):
+    team.admit(ann, bob, "policy.write").gitplus("policy", "set", "--require-provenance")
+    bob.sync()
+    ann.sync()
+    ann.revoke(bob, "compromised")
+    assert ann.json("policy", "show") == {"requireProvenance": True}
+    ann.gitplus("policy", "set", "--no-require-provenance")
+    assert ann.json("policy", "show") == {"requireProvenance": False}

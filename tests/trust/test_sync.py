@@ -268,3 +268,15 @@ def test_over_http_with_write_and_with_read_only_access(team, url):
     assert not reader.holds(token)
     reader.gitplus("sync", "--fetch-only")
     assert (reader.notes(), reader.holds("a regret"), bob.holds("a regret")) == (["bob's"], False, False)
+
+
+def test_founders_who_all_push_at_once_end_with_one_genesis(team):
+    people = [team.clone(f"person{number}") for number in range(4)]
+    written = {person.note(str(number)) for number, person in enumerate(people)}
+    for child in [person.start("git+", "sync") for person in people]:
+        said = child.communicate()
+        assert child.returncode == 0, said
+    people[0].sync()
+    assert written <= set(people[0].git("rev-list", REF).split())
+    assert people[0].kinds() == {"signer-not-admitted"}
+    assert len(people[0].git("ls-tree", "-r", "refs/hub/content/s").splitlines()) == 4
