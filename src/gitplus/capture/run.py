@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 
 from gitplus.capture import transcript
 from gitplus.capture.child import Child
+from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
 from gitplus.capture.hooks import channel
 from gitplus.capture.transitions import Transitions
-from gitplus.errors import reason
-from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
-from gitplus.errors import BadInput
+from gitplus.errors import BadInput, reason
 from gitplus.ledger.parcel import scanner_for
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
