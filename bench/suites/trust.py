@@ -91,9 +91,13 @@ def _sync(lab, sessions, records):
         user.git("fetch", "-q", "origin", *_SPECS)
         user.git("push", "-q", "origin", *_SPECS)
 
+    # What it takes to verify a record is what `verify` takes, without its own start-up.
+    [verifying] = lab.seconds(lambda: ours.gitplus("verify"), runs=1)
+    each = (verifying - start_up) / (sessions * records)
+
     def figure(what, taken, bare, new):
-        own = max(0, taken - start_up - _timed(_bare_checks(new)))
-        detail = f"{taken:.2f} s in all / {bare:.2f} s"
+        own = max(0, taken - start_up - each * new)
+        detail = f"({taken:.2f} - {start_up:.2f} - {each * new:.2f} s) / {bare:.2f} s"
         return Figure(f"sync, {sessions:,} sessions, {what}", own / bare, "x Git", detail, 2)
 
     total = sessions * records

@@ -48,8 +48,7 @@ class Signer(ABC):
         self.fingerprint = fingerprint(self.public_blob)
         self.public_line = f"ssh-ed25519 {binascii.b2a_base64(self.public_blob, newline=False).decode()}"
         self._before_digest = _signed_data(b"sha512", bytes(64))[:-64]
-        unsigned = _MAGIC + wire(self.public_blob, NAMESPACE, b"", b"sha512", wire(ED25519, bytes(64)))
-        self._before_signature = unsigned[:-64]
+        self._before_signature = _before_signature(self.public_blob)
 
     @abstractmethod
     def sign_raw(self, data: bytes) -> bytes:
@@ -99,6 +98,9 @@ def line_fingerprint(public_line: str) -> str | None:
 def _verify(payload: bytes, armored: str) -> str | None:
     try:
         blob = binascii.a2b_base64(armored.strip().removeprefix(_BEGIN).removesuffix(_END))
+        if usual := _usual(blob[:-64]):
+            crypto_sign_open(blob[-64:] + usual[1] + hashlib.sha512(payload).digest(), usual[2])
+            return usual[0]
         (key, namespace, _, hash_name, wrapped), excess = unwire(blob[len(_MAGIC) :], 5)
         (algorithm, signature), flags_and_counter = unwire(wrapped, 2)
         signer, key_type, public, application = _public_key(key)
@@ -111,6 +113,20 @@ def _verify(payload: bytes, armored: str) -> str | None:
     except (CryptoError, KeyError, ValueError):
         return None
     return signer
+
+
+@lru_cache(maxsize=256)
+def _usual(start: bytes) -> tuple[str, bytes, bytes] | None:
+    """For a signature laid out exactly as ours: its signer, what precedes the signed digest, and the public key."""
+    place = len(_MAGIC) + 4 + len(wire(ED25519)) + 4
+    key = wire(ED25519, public := start[place : place + 32])
+    if len(public) != 32 or start != _before_signature(key):
+        return None
+    return fingerprint(key), _signed_data(b"sha512", bytes(64))[:-64], public
+
+
+def _before_signature(public_blob: bytes) -> bytes:
+    return (_MAGIC + wire(public_blob, NAMESPACE, b"", b"sha512", wire(ED25519, bytes(64))))[:-64]
 
 
 @lru_cache(maxsize=256)

@@ -89,6 +89,7 @@ class _Bench:
         self._membership = membership
         self._capability = needed_for(ref)
         self._accepted: dict[str, set[str]] = {}
+        self._standings: dict[object, Verdict] = {}
 
     def authenticity(self, record: Record) -> Verdict:
         # 1. The objects are there.
@@ -117,9 +118,16 @@ class _Bench:
         def accepted(event: Event) -> bool:
             return record.oid in self._accepted_by(event)
 
+        # Records of one append differ only in their place, and only a revocation looks at that.
+        alike = (record.signers, envelope.trust_head, envelope.repo, envelope.issued_at, type(record.fact))
+        if known := self._standings.get(alike):
+            return known
         needs = (self._capability, REDACT) if isinstance(record.fact, Tombstone) else (self._capability,)
         found = [membership.standing(key, envelope, need, accepted) for key in record.signers for need in needs]
-        return Verdict.VERIFIED if Verdict.VERIFIED in found else found[0]
+        verdict = Verdict.VERIFIED if Verdict.VERIFIED in found else found[0]
+        if not self._accepted:
+            self._standings[alike] = verdict
+        return verdict
 
     def _accepted_by(self, event: Event) -> set[str]:
         if event.oid not in self._accepted:
