@@ -51,6 +51,9 @@ def test_through_a_script_that_gives_the_full_path(flight, name):
 @pytest.mark.parametrize(("name", "ready", "leave"), [("claude", "\u276f", "/exit"), ("codex", "scripted-1", "/quit")])
 def test_interactive(flight, name, ready, leave):
     with Terminal([*flight.prefix, name], flight.workspace.repo, flight.workspace.env) as terminal:
+        if name == "codex" and not flight.prefix:
+            terminal.expect("Trust all and continue")
+            terminal.enter("2")
         terminal.expect(ready)
         terminal.enter(PROMPT)
         terminal.expect(LAST_WORDS)

@@ -35,7 +35,7 @@ class Recording:
         token: str,
         backend: Backend | None,
         transitions: Transitions,
-        hooks: int,
+        hooks: int | None,
     ) -> None:
         self.notices: list[str] = []
         self.records = 0
@@ -45,8 +45,9 @@ class Recording:
         self.recorder = Recorder(writer, routing.fixed(session), "sdk-export")
         self._watch = Watch(self.recorder, session, transitions, alone=False)
         self._hooks = hooks
-        self._hearing = Thread(target=self._hear, daemon=True)
-        self._hearing.start()
+        self._hearing = Thread(target=self._hear, args=[hooks], daemon=True)
+        if hooks is not None:
+            self._hearing.start()
         self._forwarder = Forwarder(backend)
         self._receiver = Receiver(listener, token, self)
 
@@ -72,8 +73,9 @@ class Recording:
     def finish(self, status: int) -> None:
         """Drain, and close the session. We set the child's sampler, so we can vouch that nothing was sampled."""
         self._receiver.stop()
-        os.write(self._hooks, b"{}\n")
-        self._hearing.join()
+        if self._hooks is not None:
+            os.write(self._hooks, b"{}\n")
+            self._hearing.join()
         self._watch.finish(_SNAPSHOT_PATIENCE)
         self.notices += self._watch.losses.values()
         recorder = self.recorder
@@ -93,9 +95,9 @@ class Recording:
         with Reader(self._writer.store) as reader:
             return reader.session(self._session)
 
-    def _hear(self) -> None:
+    def _hear(self, hooks: int) -> None:
         """Pass the hooks' events on, until the empty one that `finish` sends."""
         events: list[Event] = []
         while {} not in events:
-            events = channel.receive(self._hooks, None)
+            events = channel.receive(hooks, None)
             self._watch.hear(filter(None, events))

@@ -54,8 +54,7 @@ def run(
             endpoint = Endpoint(url, secrets.token_hex(16))
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
             launch = wire(command, os.environ, endpoint, Path(scratch))
-            hooks = channel.listen(os.path.join(scratch, channel.RUN_CHANNEL))
-            cleanup.callback(os.close, hooks)
+            hooks = _listen_for_hooks(scratch, cleanup)
             transitions = Transitions(writer.store.checkout, session)
             cleanup.callback(transitions.abandon)
         except Exception as error:
@@ -96,6 +95,16 @@ def _ask_for_text(store: Store, launch: Launch) -> list[str]:
         transcript.SWITCHES | {name: os.environ[name] for name in transcript.SWITCHES.keys() & os.environ}
     )
     return []
+
+
+def _listen_for_hooks(scratch: str, cleanup: ExitStack) -> int | None:
+    """A file system without named pipes is no reason to record nothing."""
+    try:
+        pipe = channel.listen(os.path.join(scratch, channel.RUN_CHANNEL))
+    except OSError:
+        return None
+    cleanup.callback(os.close, pipe)
+    return pipe
 
 
 def _finish(recording: "Recording", result: Result) -> None:

@@ -44,7 +44,15 @@ def receive(pipe: int, patience: float | None) -> "list[Json]":
     data = b""
     while select.select([pipe], [], [], patience if not data else 0 if data.endswith(b"\n") else _PATIENCE)[0]:
         data += os.read(pipe, 2**16)
-    return [json.loads(line) for line in data.splitlines()]
+    return [_parsed(line) for line in data.splitlines()]
+
+
+def _parsed(line: bytes) -> "Json":
+    """A line too long to be written at once may be cut by another. Its event must be missed, not the listener die."""
+    try:
+        return dict(json.loads(line))
+    except (TypeError, ValueError):
+        return {"kind": "broken"}
 
 
 def lock(folder: str) -> int:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _SHARED = {"UserPromptSubmit": "turn", "PreToolUse": "before", "PostToolUse": "after", "PostCompact": "compacted"}
 EVENTS = {
     "claude": _SHARED | {"PostToolUseFailure": "after", "Stop": "stop", "StopFailure": "stop", "SessionEnd": "end"},
-    "codex": _SHARED | {"Stop": "stop", "SessionEnd": "end"},
+    "codex": _SHARED | {"SubagentStop": "delegated", "Stop": "stop", "SessionEnd": "end"},
     # Gemini's PreCompress and Copilot's preCompact fire before anyone knows whether there will be a compaction.
     "gemini": {
         "BeforeAgent": "turn",
@@ -49,8 +49,8 @@ def event(agent: str, hook: str, payload: "Json") -> "Json | None":
         found |= _RESULTS[agent](payload) if kind == "after" else {}
     elif kind == "compacted":
         found["reason"] = _name(payload.get("trigger"))
-    else:
-        found["transcript"] = transcript
+    elif agent in ("claude", "codex"):
+        found["transcript"] = _text(payload.get("agent_transcript_path")) or transcript
     return {name: value for name, value in found.items() if value is not None}
 
 

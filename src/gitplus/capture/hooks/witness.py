@@ -16,11 +16,13 @@ Event = dict[str, Any]
 
 class Witness:
     """A tool call with an id is always written, since readers merge on the id. What has no id cannot be merged, so
-    it waits for `finish`, and is written only if no other source told of its kind. `alone` says that none will.
+    it waits for `finish`, and is written only if no other source told of its kind. `alone` says that no
+    telemetry will. `began` is the time of the first event.
     """
 
     def __init__(self, record: Callable[[Sequence[Fact]], object], transitions: Transitions, *, alone: bool) -> None:
-        self.transcripts: dict[str, str] = {}
+        self.transcripts: list[str] = []
+        self.began = 0
         self._record = record
         self._transitions = transitions
         self._alone = alone
@@ -30,6 +32,7 @@ class Witness:
         self._told: set[type] = set()
 
     def hear(self, event: Event) -> None:
+        self.began = self.began or event["time"]
         call = event["session"], event.get("instance"), event.get("call") or event.get("tool")
         match event["kind"]:
             case "before":
@@ -41,8 +44,8 @@ class Witness:
                 self._held.append(trace.ContextCompaction(evidence="observed", reason=reason, **_setting(event)))
             case _:
                 self._transitions.boundary()
-                if "transcript" in event:
-                    self.transcripts[event["transcript"]] = event["agent"]
+                if event.get("transcript") not in (None, *self.transcripts):
+                    self.transcripts.append(event["transcript"])
 
     def saw(self, written: Written) -> None:
         """Learn what the other sources tell."""

@@ -23,7 +23,8 @@ from gitplus.work.opening import open_session
 _PIPE = 0
 _IDLE = 1800  # Seconds of silence after which the agent is taken to have been killed.
 _SNAPSHOT_PATIENCE = 120
-_ENDINGS = ("stop", "end")
+_PAUSE = 15  # Seconds of silence after which the transcript is read without waiting for the turn's end.
+_LINGER = 0.4
 
 
 def main(path: Path, folder: Path) -> None:
@@ -67,12 +68,23 @@ def _record_turn(store: Store, events: list[Event]) -> list[str]:
         recorder.add({session: [_health()]})
         while events:
             watch.hear(events)
-            events = [] if events[-1]["kind"] in _ENDINGS else channel.receive(_PIPE, _IDLE)
+            events = _more(watch, events[-1]["kind"])
     finally:
         watch.finish(_SNAPSHOT_PATIENCE)
         recorder.add({session: [_health([loss]) for loss in watch.losses]})
         recorder.close()
     return list(watch.losses.values())
+
+
+def _more(watch: Watch, last: str) -> list[Event]:
+    """The turn's next events. An agent may write its last answer down just after it says that it has stopped."""
+    if last in ("stop", "end"):
+        return channel.receive(_PIPE, _LINGER)
+    for _ in range(_IDLE // _PAUSE):
+        if events := channel.receive(_PIPE, _PAUSE):
+            return events
+        watch.catch_up()
+    return []
 
 
 def _health(reasons: list[str] | None = None) -> TraceHealth:
