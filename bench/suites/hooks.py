@@ -35,11 +35,13 @@ def measure(lab):
         settle(sandbox.repo)
 
     shim = new.home / ".config/gitplus/bin/opencode"
+    elsewhere = lab.sandbox()
+    elsewhere.env = new.env
     cases = {
         "`run` adds": lambda: new.gitplus("run", "--", "opencode"),
         f"`run` adds, after {ENDED} ended sessions": lambda: old.gitplus("run", "--", "opencode"),
         "a shim adds, in an enabled repository": lambda: new.run(shim),
-        "a shim adds, elsewhere": lambda: new.at(new.home).run(shim),
+        "a shim adds, elsewhere": lambda: elsewhere.run(shim),
     }
     plain, *times = lab.seconds(lambda: new.run("opencode"), *cases.values())
     for name, taken in zip(cases, times, strict=True):

@@ -51,7 +51,7 @@ class Witness:
         """Learn what the other sources tell."""
         for _, record in written:
             for fact in record.entries if type(record) is trace.Batch else (record,):
-                if isinstance(fact, trace.Sighting) and not (fact.capture and fact.capture.transport == "hook"):
+                if isinstance(fact, trace.Sighting) and not (fact.capture and fact.capture.mapping == MAPPING):
                     self._told.add(type(fact))
 
     @property
