@@ -37,7 +37,20 @@ class Terminal:
 
     def expect(self, text):
         """Wait until `text` has been drawn. Spaces do not count, since cursor moves may stand for them."""
-        self._until(lambda: _ESCAPES.sub(b"", text.encode()) in _ESCAPES.sub(b"", self._seen), repr(text))
+        self._until(lambda: self._has_drawn(text), repr(text))
+
+    def dismiss(self, until):
+        """Press Escape each second until some text is drawn. A dialogue that has just opened ignores keys."""
+        pressed = time.monotonic()
+
+        def gone():
+            nonlocal pressed
+            if not (drawn := self._has_drawn(until)) and time.monotonic() > pressed + 1:
+                pressed = time.monotonic()
+                os.write(self._master, b"\x1b")
+            return drawn
+
+        self._until(gone, repr(until))
 
     def enter(self, line):
         """Paste a line, and press Enter once it shows."""
@@ -49,6 +62,9 @@ class Terminal:
     def wait(self):
         self._until(lambda: self._process.poll() is not None, "the exit")
         return self._process.returncode
+
+    def _has_drawn(self, text):
+        return _ESCAPES.sub(b"", text.encode()) in _ESCAPES.sub(b"", self._seen)
 
     def _until(self, done, what):
         deadline = time.monotonic() + PATIENCE_SECONDS

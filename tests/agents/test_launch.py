@@ -53,7 +53,7 @@ def test_interactive(flight, name, ready, leave):
     with Terminal([*flight.prefix, name], flight.workspace.repo, flight.workspace.env) as terminal:
         if name == "codex" and not flight.prefix:
             terminal.expect("Trust all and continue")
-            terminal.enter("2")
+            terminal.dismiss(until=ready)
         terminal.expect(ready)
         terminal.enter(PROMPT)
         terminal.expect(LAST_WORDS)

@@ -82,6 +82,14 @@ def test_a_shim_records_in_an_enabled_repository_and_nowhere_else(user):
     assert user.run(user.home / ".config/gitplus/bin/claude", status=3).stdout == "0:\n"
 
 
+@pytest.mark.parametrize("gone", ["gitplus.cli.commands.run", "gitplus/__init__.py"])
+def test_a_broken_installation_never_blocks_the_agent(user, gone):
+    user.gitplus("enable", "--yes")
+    shim = user.home / ".config/gitplus/bin/claude"
+    shim.write_text(shim.read_text().replace(gone, "gone"))
+    assert in_new_shell(user, "claude a") == "1:a"
+
+
 def test_npx_is_recorded_only_when_it_starts_an_agent(user):
     (user.home / "bin/npx").symlink_to("claude")
     user.gitplus("enable", "--yes")

@@ -28,9 +28,19 @@ PATH=${{PATH%:}}
 {plain_unless_agent}
 if [ ! -f "${{{under_run}-}}" ] && {installed} &&
     [ -f "$(git rev-parse --git-common-dir 2>/dev/null)/{enabled}" ]; then
-    exec {python} -E -P -m gitplus run -- {name} "$@"
+    exec {python} -E -P -c {run} run -- {name} "$@"
 fi
 exec {name} "$@"
+"""
+_RUN = """
+import os, sys
+try:
+    import gitplus.cli.commands.run
+except Exception:
+    print("git+: not recording: git+ does not load. Install it again.", file=sys.stderr, flush=True)
+    os.execvp(sys.argv[3], sys.argv[3:])
+from gitplus.cli.main import main
+main()
 """
 _HOOK = """#!/bin/sh
 # Written by `git+ enable`. Agents' hooks call it.
@@ -59,7 +69,7 @@ def wanted() -> dict[Path, str]:
     package, python = Path(gitplus.__file__), shlex.quote(sys.executable)
     shared = {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(str(package))} ]"}
     program = f"import sys; sys.path.append({str(package.parents[1])!r}); from gitplus.cli.main import main; main()"
-    fields = {"folder": shlex.quote(str(shim_folder())), "under_run": trail.VARIABLE}
+    fields = {"run": shlex.quote(_RUN), "folder": shlex.quote(str(shim_folder())), "under_run": trail.VARIABLE}
     shims = {
         shim_folder() / name: _SHIM.format(
             name=name, enabled=ENABLED, plain_unless_agent=_filter(name), **fields, **shared
