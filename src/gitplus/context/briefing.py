@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from gitplus.context.exposing import expose, set_aside
 from gitplus.context.selector.selection import SELECTOR, Budget, Offer, select
+from gitplus.context.snapshots import STAND_IN
+from gitplus.context.trees import FOLDER, GITLINK, Trees
 from gitplus.context.views import OpenView, open_view
+from gitplus.errors import BadInput, TooLarge
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids
-from gitplus.records.context_pack import ContextPack, Item, Omission, Selector, make_pack
+from gitplus.records.context_pack import ContextPack, Item, Omission, Selector, View, make_pack, raw_path
 from gitplus.records.context_render import Segment, encode_render, render_digest
 from gitplus.records.trace import Capture
 
@@ -82,5 +85,38 @@ def brief(
         items, omissions, segments = select(store.checkout, opened, task, budget, offers(opened), say)
         if exposer:
             return exposer.record(opened, items, omissions, segments, SELECTOR)
-    pack = make_pack(opened.view, items, omissions, SELECTOR)
+    return _unrecorded(store, make_pack(opened.view, items, omissions, SELECTOR), segments)
+
+
+def declare(
+    store: Store,
+    parts: Iterable[tuple[str, tuple[int, int] | None]],
+    segments: Sequence[Segment],
+    revision: str | None = None,
+    exposer: Exposer | None = None,
+) -> Briefing:
+    """A briefing of the paths and byte ranges that someone else chose."""
+    with open_view(store.checkout, revision, untracked=True) as opened:
+        with Trees(opened.repository) as trees:
+            items = [_declared(trees, opened.view, *part) for part in parts]
+        if exposer:
+            return exposer.record(opened, items, (), segments)
+    return _unrecorded(store, make_pack(opened.view, items, (), None), segments)
+
+
+def _declared(trees: Trees, view: View, path: str, span: tuple[int, int] | None) -> Item:
+    entry = trees.locate(view.tree, raw_path(path))
+    if entry is None or entry.mode == FOLDER:
+        raise BadInput(f"The view has no file {path}", "Give a path from the repository's root that is not ignored.")
+    if entry.mode == GITLINK:
+        return Item("gitlink", path, commit=ids.qualify(entry.oid))
+    text = trees.read(entry.oid, b"blob")
+    if text.startswith(STAND_IN):
+        raise TooLarge(f"{path} has uncommitted changes, and is too large for a view", "Commit it, or leave it out.")
+    if span and not 0 <= span[0] < span[1] <= len(text):
+        raise BadInput(f"{span} is no range of the {len(text):,} bytes of {path}", "Give a start and an end, in bytes.")
+    return Item("blob", path, ids.qualify(entry.oid), range=span)
+
+
+def _unrecorded(store: Store, pack: ContextPack, segments: Sequence[Segment]) -> Briefing:
     return Briefing(pack, set_aside(store, pack), segments, render_digest(encode_render(segments)))

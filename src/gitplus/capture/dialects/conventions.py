@@ -101,6 +101,8 @@ class Conventions:
     def call(self, item: Span | Log, fields: Fields) -> trace.InvocationTelemetry:
         """One model call."""
         operation, exposure = label(fields.get("operation")), fields.get("exposure")
+        if operation == "embeddings":  # A step of retrieval, which must not stand in for the call that follows.
+            exposure = None
         return trace.InvocationTelemetry(
             exposure=exposure if isinstance(exposure, str) and _QUALIFIED(exposure) else None,
             operation=trace.Operation(operation) if operation else None,
