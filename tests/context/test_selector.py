@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -170,3 +172,22 @@ def test_an_excerpt_is_whole_characters_within_its_allowance(words, allowance):
     start, stop = excerpt(text, allowance, {"token": 1})
     assert 0 < stop - start <= allowance
     assert text[start:stop].decode()
+
+
+def test_old_versions_are_dropped_from_the_index(project, monkeypatch):
+    monkeypatch.setattr("gitplus.context.selector.word_index._TELL_FROM", 1)
+    for number in range(8):
+        commit(project, {f"lib/{name}.py": f"{name} version{number} " + "token " * number for name in "abcd"})
+        warm = selected(project)
+    [index] = (project.repo / ".git/gitplus/selector").glob("*.sqlite")
+    with closing(sqlite3.connect(index)) as database:
+        assert database.execute("SELECT count(*) FROM blobs").fetchone()[0] < 4 + 8 * 4
+    shutil.rmtree(index.parent)
+    assert selected(project) == warm
+
+
+def test_first_calls_at_the_same_time_agree(project):
+    commit(project, {f"lib/m{n}.py": f"token{n} " + "refresh " * (n % 9) for n in range(1200)})
+    started = [project.start("git+", "context", "for", "--task", TASK, "--session", "s", "--json") for _ in range(3)]
+    assert len({json.loads(process.communicate()[0])["packId"] for process in started}) == 1
+    assert [found["view"]["state"] for found in project.json("context", "audit")["exposures"]] == ["verified"] * 3

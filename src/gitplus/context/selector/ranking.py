@@ -39,10 +39,11 @@ def rank(repository: Repository, checkout: Repository, files: Files, task: str, 
     with word_index.open_cache(checkout) as cache:
         asked = [*terms, *(DEFINED + term for term in terms)]
         found = word_index.occurrences(repository, cache, asked, set(blobs.values()), uncommitted, say)
-    weights = {term: _rarity(len(found.counts[term]), len(found.lengths)) for term in terms}
+    weights = {term: _rarity(sum(map(len, found.holders[term].values())), len(found.lengths)) for term in terms}
     by_text, by_definition = _by_content(found, weights)
     by_path = _by_path(files, terms)
-    scores = {path: by_text[oid] + by_definition.get(oid, 0) for path, oid in files.oids.items() if oid in by_text}
+    numbers = {path: number for path, oid in files.oids.items() if (number := found.numbers.get(oid)) in by_text}
+    scores = {path: by_text[number] + by_definition.get(number, 0) for path, number in numbers.items()}
     for path, score in by_path.items():
         scores[path] = scores.get(path, 0) + score
     matched = set(scores)
@@ -51,8 +52,8 @@ def rank(repository: Repository, checkout: Repository, files: Files, task: str, 
     scores = dict(heapq.nsmallest(_SHORTLIST, scores.items(), key=_best_first))
     for path, score in scores.items():
         scores[path] = score * _BY_ROLE.get(role(path), 1) * (_UNCOMMITTED if path in files.changed else 1)
-        oid = files.oids[path]
-        parts = {"text": by_text.get(oid, 0) / 2, "path": by_path.get(path, 0), "definition": by_definition.get(oid, 0)}
+        text, definition = (by_text[numbers[path]], by_definition[numbers[path]]) if path in numbers else (0, 0)
+        parts = {"text": text / 2, "path": by_path.get(path, 0), "definition": definition}
         reasons[path] = f"{max(parts, key=parts.__getitem__)}-match"
     top = max(scores.values(), default=1)
     for path in _named(files, task):
@@ -65,26 +66,29 @@ def rank(repository: Repository, checkout: Repository, files: Files, task: str, 
     return Ranking(ordered, len(matched.union(ordered)), weights)
 
 
-def _by_content(found: word_index.Occurrences, weights: dict[str, float]) -> tuple[dict[str, float], dict[str, float]]:
-    by_text: dict[str, float] = defaultdict(float)
-    by_definition: dict[str, float] = defaultdict(float)
+def _by_content(found: word_index.Occurrences, weights: dict[str, float]) -> tuple[dict[int, float], dict[int, float]]:
+    by_text: dict[int, float] = defaultdict(float)
+    by_definition: dict[int, float] = defaultdict(float)
     lengths = found.lengths
     floor, slope = _SATURATION * (1 - _LENGTH), _SATURATION * _LENGTH * len(lengths) / max(1, sum(lengths.values()))
     for term, weight in weights.items():
-        most = weight * (_SATURATION + 1)
-        for oid, count in found.counts[term].items():
-            by_text[oid] += most * count / (count + floor + slope * lengths[oid])
-        for oid in found.counts[DEFINED + term]:
-            by_definition[oid] += _IN_DEFINITION * weight
+        for count, numbers in found.holders[term].items():
+            gain, damping = weight * (_SATURATION + 1) * count, count + floor
+            for number in numbers:
+                by_text[number] += gain / (damping + slope * lengths[number])
+        for number in found.holders[DEFINED + term][1]:
+            by_definition[number] += _IN_DEFINITION * weight
     return by_text, by_definition
 
 
 def _by_path(files: Files, terms: list[str]) -> dict[bytes, float]:
     holders: dict[bytes, tuple[list[bytes], list[bytes]]] = defaultdict(lambda: ([], []))
-    for path in files.oids:
-        folder, _, name = path.rpartition(b"/")
-        holders[name][0].append(path)
-        holders[folder][1].append(path)
+    might_match = re.compile(b"|".join([rb"[\x80-\xff]", *(re.escape(term.encode()) for term in terms)])).search
+    for low, path in files.lowered:
+        if might_match(low):
+            folder, _, name = path.rpartition(b"/")
+            holders[name][0].append(path)
+            holders[folder][1].append(path)
     shares: dict[str, dict[bytes, float]] = {term: {} for term in terms}
     for text, (in_name, in_folder) in holders.items():
         for term in {term for word in split(text) for term in terms_of(word) if term in shares}:
@@ -128,9 +132,9 @@ def _counterparts(files: Files, path: bytes) -> list[bytes]:
 
 
 def _rarity(holders: int, total: int) -> float:
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+    """Rounded, so that the last digit of a platform's logarithm decides nothing."""
+    return round(math.log(1 + (total - holders + 0.5) / (holders + 0.5)), 6)
 
 
 def _best_first(scored: tuple[bytes, float]) -> tuple[float, bytes]:
-    """Rounded, so that the last digit of a platform's logarithm decides nothing."""
-    return -round(scored[1], 6), scored[0]
+    return -scored[1], scored[0]

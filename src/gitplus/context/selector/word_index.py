@@ -3,10 +3,10 @@
 Only committed blobs are indexed, and a term is kept as its checksum. Uncommitted ones are read at each call.
 """
 
+import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -23,15 +23,17 @@ _LEVELS = range(8)
 # words are read must change this text, which names the file.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS blobs (id INTEGER PRIMARY KEY, oid TEXT UNIQUE, length INTEGER);
+CREATE TABLE IF NOT EXISTS widest (id INTEGER PRIMARY KEY, blobs INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS words_1 USING fts5(tokens, content='', detail=none, columnsize=0, tokenize=ascii)
 """
 
 
 class Occurrences(NamedTuple):
-    """By hex id: each text blob's length in terms and, for each term, the rounded counts in the blobs that hold it."""
+    """Each text blob has a number, and a length in terms. `holders` has a term's blobs by its rounded count in them."""
 
-    lengths: dict[str, int]
-    counts: dict[str, dict[str, int]]
+    numbers: dict[str, int]
+    lengths: dict[int, int]
+    holders: dict[str, dict[int, set[int]]]
 
 
 def occurrences(
@@ -44,11 +46,11 @@ def occurrences(
 ) -> Occurrences:
     """Where `terms` occur in these blobs."""
     found = cache.run(lambda database: _look_up(database, repository, terms, committed, say))
-    for oid, counts in _counted(repository, uncommitted):
-        if counts:
-            found.lengths[oid] = sum(counts.values())
-            for term in counts.keys() & found.counts.keys():
-                found.counts[term][oid] = 1 << _level(counts[term])
+    for number, (oid, counts) in enumerate(_counted(repository, uncommitted)):
+        if counts and oid not in found.numbers:
+            found.numbers[oid], found.lengths[-number] = -number, sum(counts.values())
+            for term in counts.keys() & found.holders.keys():
+                found.holders[term][1 << _level(counts[term])].add(-number)
     return found
 
 
@@ -75,7 +77,10 @@ def _look_up(
         if not lacking:
             break
         database.commit()
-        if len(rows) > 3 * len(wanted) + _TELL_FROM:
+        [(widest,)] = database.execute("SELECT max(?, coalesce(max(blobs), 0)) FROM widest", [len(wanted)]).fetchall()
+        database.execute("REPLACE INTO widest VALUES (1, ?)", [widest])
+        database.commit()
+        if len(rows) > 3 * widest + _TELL_FROM:  # It is mostly old versions, which would slow every call.
             database.execute("DELETE FROM blobs")
             database.execute("INSERT INTO words_1 (words_1) VALUES ('delete-all')")
             database.commit()
@@ -83,13 +88,16 @@ def _look_up(
             if len(lacking) >= _TELL_FROM:
                 say(f"indexing {len(lacking):,} files; later calls read only what changed")
             tried |= _index(database, repository, sorted(lacking))
-    oids = {number: oid for oid, number, length in rows if length and oid in wanted}
-    counts: dict[str, dict[str, int]] = {term: {} for term in terms}
-    for term in terms:
-        for level in _LEVELS:
-            matches = database.execute("SELECT rowid FROM words_1 WHERE words_1 MATCH ?", [_key(term) + str(level)])
-            counts[term].update((oids[number], 1 << level) for (number,) in matches if number in oids)
-    return Occurrences({oid: length for oid, number, length in rows if number in oids}, counts)
+    rows = [row for row in rows if row[2] and row[0] in wanted]
+    lengths = {number: length for _, number, length in rows}
+
+    def holders(token: str) -> set[int]:
+        [found] = database.execute("SELECT json_group_array(rowid) FROM words_1 WHERE words_1 MATCH ?", [token])
+        numbers: list[int] = json.loads(found[0])
+        return lengths.keys() & numbers
+
+    by_term = {term: {1 << level: holders(_token(term, level)) for level in _LEVELS} for term in terms}
+    return Occurrences({oid: number for oid, number, _ in rows}, lengths, by_term)
 
 
 def _index(database: sqlite3.Connection, repository: Repository, oids: list[str]) -> set[str]:
@@ -97,7 +105,7 @@ def _index(database: sqlite3.Connection, repository: Repository, oids: list[str]
     absent = set(oids)
     for start in range(0, len(oids), _BATCH):
         rows = [
-            (oid, sum(counts.values()), " ".join([f"{_key(term)}{_level(count)}" for term, count in counts.items()]))
+            (oid, sum(counts.values()), " ".join([_token(term, _level(count)) for term, count in counts.items()]))
             for oid, counts in _counted(repository, oids[start : start + _BATCH])
         ]
         for oid, length, tokens in rows:
@@ -127,9 +135,8 @@ def sizes(repository: Repository, oids: Collection[str]) -> dict[str, int]:
     return {oid: int(size) for oid, size in map(str.split, answer.decode().splitlines()) if size != "missing"}
 
 
-@lru_cache(maxsize=2**16)
-def _key(term: str) -> str:
-    return f"{crc32(term.encode()):08x}"
+def _token(term: str, level: int) -> str:
+    return hex(crc32(term.encode()) << 4 | level)
 
 
 def _level(count: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 MAX_TASK_TERMS = 128
@@ -44,10 +45,16 @@ def split(text: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=2**16)
-def terms_of(word: bytes) -> tuple[str, ...]:
+def terms_of(word: bytes) -> Sequence[str]:
     """The stems of a word's parts and, if it has several, of the whole."""
     if len(word) > _MAX_WORD and word.isascii():
         return ()
-    parts = [_SUFFIX.sub("", (pair or part).lower()) for pair, part in _PARTS(word.decode(errors="replace"))]
-    whole = ["".join(parts)] if len(parts) > 1 and word.isascii() else []
-    return tuple(part for part in (*parts, *whole) if len(part) > 1)
+    parts = [stem for piece in word.split(b"_") for stem in _stems(piece)]
+    if len(parts) > 1 and word.isascii():
+        parts.append("".join(parts))
+    return [part for part in parts if len(part) > 1]
+
+
+@lru_cache(maxsize=2**16)
+def _stems(piece: bytes) -> list[str]:
+    return [_SUFFIX.sub("", (pair or part).lower()) for pair, part in _PARTS(piece.decode(errors="replace"))]
