@@ -89,11 +89,15 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.prices.close()
 
+    def history(self, ref: str, head: str | None) -> list[Record]:
+        """A ref's records up to `head`. A reader that lasts may keep those that it has checked."""
+        return read_history(self.store.records, ref, head)
+
     def session(self, name: str) -> Session:
         """The session as its refs are now, with every signature checked."""
         work_ref, trace_ref = both = ids.SESSION_REFS + name, ids.TRACE_REFS + name
         seen, signed = heads_seen.recall(self.store, both), checkpoints.vouched(self.store, self.membership, both)
-        histories = {ref: read_history(self.store.records, ref, refs.read(self.store.records, ref)) for ref in both}
+        histories = {ref: self.history(ref, refs.read(self.store.records, ref)) for ref in both}
         by_ref = {ref: verdicts.judge(ref, histories[ref], self.membership) for ref in both}
         history, work_records, trace_records = histories[trace_ref], by_ref[work_ref], by_ref[trace_ref]
         judged = [*work_records, *trace_records]

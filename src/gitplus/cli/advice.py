@@ -1,44 +1,14 @@
-"""What each verdict means, and the next step. `verify`, `sync` and `session show` all say it in these words."""
+"""The rows in which `verify`, `sync` and `session show` say what is wrong, and the next step."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from gitplus.cli import phrases
 from gitplus.cli.sheet import BAD, DIM, DOUBT, Row
-from gitplus.records import ids
+from gitplus.trust.advice import admission, next_step
 from gitplus.trust.verdict import Problem, Verdict
 
 _NAMED_AT_MOST = 3
-_RESTORE = "Restore {ref} from a clone where `git+ verify` passes."
-_ADVICE = {
-    Verdict.ALTERED: f"It is not what was signed. {_RESTORE}",
-    Verdict.MISSING_OBJECTS: "Git lacks a part of it. Run `git fetch --refetch REMOTE {ref}`.",
-    Verdict.UNREADABLE: "It is signed, but is no record. Ask its signer what wrote it.",
-    Verdict.UNKNOWN_TYPE: "A later version wrote it, and it is left out here. Upgrade Git+.",
-    Verdict.UNKNOWN_SIGNER: "The trust log has never heard of {signer}. If the key is a teammate's, have them run "
-    "`git+ sync` with it; if not, `git+ redact` the record.",
-    Verdict.NOT_ADMITTED: "To admit the key with its earlier records, an admin runs:",
-    Verdict.REVOKED: "{signer} was revoked, and its revocation does not accept this. Review it, then `git+ redact` it.",
-    Verdict.WRONG_REPOSITORY: "It was signed for another repository. Move {ref} back there.",
-    Verdict.WRONG_SESSION: "It was signed for another session. Move it off {ref}.",
-    Verdict.DROPPED: f"The record that came before this one is gone. {_RESTORE}",
-    Verdict.REPEATED: f"It is a copy of an earlier record, and counts once. {_RESTORE}",
-    Verdict.REORDERED: f"It stands elsewhere than it was signed to. {_RESTORE}",
-    Verdict.NOT_CLOSED: "Its writer is still recording, or was cut short. Look again when the agent has ended.",
-    Verdict.REDACTED: "A tombstone removed it on purpose. Nothing needs doing.",
-    Verdict.TOO_LONG: "{ref} is longer than readers take in. Raise gitplus.maxTraceRecords or gitplus.maxRecords.",
-    Verdict.REWOUND: "{ref} once held this record. Run `git+ sync`, or `git update-ref {ref} {oid}`. If you moved it "
-    "on purpose, run `git+ verify --forget`.",
-    Verdict.MISSING_LANE: "A checkpoint says that {ref} holds this record. Run `git+ sync` in the clone that wrote it, "
-    "then here.",
-    Verdict.MISSING_SESSION: "{ref} is gone. Run `git+ sync` in a clone that has it, then here. If it was never shared "
-    "and you deleted it, run `git+ verify --forget`.",
-}
-
-
-def admission(key: str) -> str:
-    """The one command that admits a key."""
-    return f"git+ hub grant {key[:23]} --earlier"
 
 
 def problem_rows(problems: Iterable[Problem]) -> Iterator[Row]:
@@ -51,7 +21,6 @@ def problem_rows(problems: Iterable[Problem]) -> Iterator[Row]:
         more = [f"and {len(found) - _NAMED_AT_MOST:,} more"] if len(found) > _NAMED_AT_MOST else []
         label, style = ("problem", BAD) if kind.is_damage else ("notice", DOUBT)
         yield Row(label, [kind.replace("-", " "), *named, *more], style)
-        first = found[0]
-        yield Row("", [_ADVICE[kind].format(ref=first.ref, signer=first.signer, oid=ids.bare(first.record))], DIM)
+        yield Row("", [next_step(found[0])], DIM)
         if kind is Verdict.NOT_ADMITTED:
             yield from (Row("", [admission(key)]) for key in dict.fromkeys(p.signer for p in found) if key)

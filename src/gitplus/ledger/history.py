@@ -41,6 +41,21 @@ def read_history(repository: Repository, ref: str, head: str | None, known: Coll
         return verified(walk(objects, ref, head, bound, known))
 
 
+def reread_history(repository: Repository, ref: str, head: str | None, earlier: Sequence[Record]) -> list[Record]:
+    """What `read_history` gives, reading and checking only the records that an `earlier` reading of `ref` lacks."""
+    if head is None or not earlier or any(record.form == "missing" for record in earlier):
+        return read_history(repository, ref, head)
+    if head == earlier[-1].oid:
+        return list(earlier)
+    held, bound = {record.oid: record for record in earlier}, ceiling(repository, ref)
+    with Objects(repository) as objects:
+        objects.preload([head, f"^{earlier[-1].oid}"], f"--max-count={bound[1]}")
+        new = verified(walk(objects, ref, head, bound, held))
+    if len(held) + len(new) > bound[1] or not any(earlier[-1].oid in record.parents for record in new):
+        return read_history(repository, ref, head)  # It is too long, or the ref was moved back.
+    return _parents_first(held | {record.oid: record for record in new})
+
+
 def read_histories(repository: Repository, heads: Mapping[str, str]) -> Iterator[tuple[str, list[Record] | TooLarge]]:
     """Many refs' records, with few processes. Signatures are NOT checked: pass what matters to `verified`."""
     names = list(heads)

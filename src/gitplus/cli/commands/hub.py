@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gitplus.audit.finding import authority_of
-from gitplus.cli import advice, durations, options, terminal
+from gitplus.cli import durations, options, terminal
 from gitplus.cli.members_view import key_document, key_rows, members_document, members_rows
 from gitplus.cli.sheet import Row, show_rows
 from gitplus.errors import BadInput
@@ -17,6 +17,7 @@ from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids
 from gitplus.team import members
+from gitplus.trust.advice import admission
 from gitplus.trust.membership import COMPROMISED
 
 _keys = click.option(
@@ -205,7 +206,7 @@ def whoami_command(key: Path | None, as_json: bool, repo: Path | None) -> None:
     show_rows(
         [
             *key_rows(membership, own),
-            Row("to admit", [advice.admission(own)] if waits else []),
+            Row("to admit", [admission(own)] if waits else []),
             Row("file", [str(path)]),
         ]
     )

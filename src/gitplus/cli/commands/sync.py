@@ -16,6 +16,7 @@ from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.team import after_push
 from gitplus.team.sync import Report, Sync
+from gitplus.trust.advice import admission
 from gitplus.trust.membership import Membership
 
 _NAMED_AT_MOST = 5
@@ -123,7 +124,7 @@ def _standing(report: Report, membership: Membership | None, own: str | None) ->
         )
         yield Row("", ["To admit a key with its earlier records, an admin runs:"])
         yield from (
-            Row("", [advice.admission(key)]) for key in ([own] if own in waiting else waiting[-_NAMED_AT_MOST:]) if key
+            Row("", [admission(key)]) for key in ([own] if own in waiting else waiting[-_NAMED_AT_MOST:]) if key
         )
     if report.pinned and list(membership.roots.keys) == [own]:
         yield Row("advice", ["Yours is the only root key. In case it is lost, add a second:"], DOUBT)
