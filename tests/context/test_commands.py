@@ -177,3 +177,18 @@ def test_text_is_a_prompt(project):
 )
 def test_wrong_use_is_explained(project, arguments, problem):
     assert problem in project.gitplus("context", *arguments, status=2).stderr
+
+
+def test_content_inside_the_record_is_read_as_the_reference_format_keeps_it(project):
+    found = project.json("context", "for", "--task", TASK)
+    project.run("sh", "-c", 'git+ context for --task "$0" --render > ../render', TASK)
+    pack = project.git("hash-object", "-w", "--stdin", stdin=json.dumps(found["pack"]))
+    event = {"type": "context-exposure", "renderFormat": "git+context-render/v1", "renderDigest": found["renderDigest"]}
+    [record] = project.record(event | {"pack": f"sha1:{pack}"})
+    assert states(project) == [("verified", "verified", "verified", "not-retained")]
+    render = project.git("hash-object", "-w", "../render")
+    inner = project.git("mktree", stdin=f"100644 blob {pack}\tpack.json\n100644 blob {render}\trender.bin\n")
+    tree = project.git("mktree", stdin=project.git("ls-tree", ids.bare(record)) + f"\n040000 tree {inner}\tcontext\n")
+    rebuilt = project.git("commit-tree", tree, "-m", "With its content")
+    project.git("update-ref", "refs/hub/trace/s", rebuilt)
+    assert states(project, rebuilt) == [VERIFIED]

@@ -91,7 +91,7 @@ def explain(store: Store, pack: ContextPack, path: str | None = None) -> list[Wh
     """Every item and omission, or those at or under `path`."""
 
     def asked(name: str | None) -> bool:
-        return path is None or (name is not None and f"{name}/".startswith(f"{path}/"))
+        return path in (None, ".") or (name is not None and f"{name}/".startswith(f"{path}/"))
 
     with Trees(*sources(store)) as trees:
         items = [_item(trees, pack.view, item) for item in pack.items if asked(item.path)]

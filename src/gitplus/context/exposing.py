@@ -75,9 +75,10 @@ def expose(
     clean = view.tree == base and not earlier
     pack_id = keeper.blob("pack", data, shared=share or only_committed_names)
     # A commit holds a clean view's bytes anyway, so keeping them puts nothing back.
-    if keeper.allows("view", *(tree for tree in (view.tree, *earlier) if tree != base)):
+    dirty = [tree for tree in (view.tree, *earlier) if tree != base]
+    if keeper.allows("view", *dirty):
         keeper.trees(opened, evidence, earlier, shared=share)
-    if retain_render and framed and keeper.allows("render", digest):
+    if retain_render and framed and keeper.allows("render", digest, *dirty):  # A render repeats its view.
         shared = share or clean
         if shared and scanner_for(store.checkout).finds(framed.decode(errors="replace")):
             keeper.notices.append("the render seems to hold a credential, so it stays on this machine")
