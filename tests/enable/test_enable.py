@@ -168,6 +168,7 @@ def test_doctor_names_what_is_wrong_and_enable_repairs_it(user):
     user.gitplus("enable", "--yes")
     assert wrong(user) == {}
     assert user.git("for-each-ref") == ""
+    assert "not on this shell's PATH" in user.gitplus("doctor", status=1).stdout
     put(user.home / ".config/gitplus/hook", "#!/bin/sh\n")
     (user.repo / ".codex/hooks.json").unlink()
     off = put(user.home / ".claude/settings.json", '{"disableAllHooks": true}')

@@ -82,6 +82,15 @@ def test_each_repository_gets_its_own_and_one_that_is_not_enabled_nothing(enable
     assert list((inner.repo / ".git").glob("gitplus*")) == []
 
 
+def test_an_event_that_names_70_000_paths_makes_a_small_record(enabled):
+    paths = [f"{CANARY}/{number}" for number in range(70_000)]
+    fire(enabled, "claude", "PostToolUse", tool_name="Glob", tool_response={"filenames": paths, "truncated": True})
+    fire(enabled, "claude", "Stop")
+    settle(enabled.repo)
+    assert [op["result"] for op in enabled.audit()["operations"]] == [{"truncated": True}]
+    assert not enabled.holds(CANARY)
+
+
 def test_a_session_that_only_ends_is_not_recorded(enabled):
     fire(enabled, "claude", "SessionEnd")
     settle(enabled.repo)

@@ -1,11 +1,13 @@
 """Looks at each link between an agent and a signed record, and names those that are broken."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
+import gitplus
 from gitplus.capture.enable import edits, hook_files, repository, scripts, user
 from gitplus.capture.harness import settings
 from gitplus.capture.harness.agents import AGENTS
@@ -57,10 +59,14 @@ def examine(store: Store) -> list[Finding]:
     installed = scripts.installed()
     if not installed:
         findings.append(Finding("agents", "note", f"None of {', '.join(AGENTS)} is on PATH."))
+    on_path = any(map(_is_shim_folder, os.get_exec_path()))
+    if enabled and installed and not on_path:
+        remedy = f"Open a new terminal, or run: {user.path_line()}"
+        findings.append(Finding("shims", "wrong", "Their folder is not on this shell's PATH.", remedy))
     for name, agent in AGENTS.items():
         if name in installed:
             findings += [Finding(name, "note", text) for text in agent.notices(Start((), os.environ, Path.cwd()))]
-            findings += [_shim(name)] if enabled else []
+            findings += [_shim(name)] if enabled and on_path else []
         if enabled and name in hook_files.FILES:
             findings += _hooks(name, checkout.work_tree, installed=name in installed)
     return findings
@@ -69,7 +75,11 @@ def examine(store: Store) -> list[Finding]:
 def finds_shim(name: str) -> bool:
     """Whether typing the agent's name runs our shim."""
     found = shutil.which(name)
-    return found is not None and Path(found).parent.resolve() == scripts.shim_folder().resolve()
+    return found is not None and _is_shim_folder(os.path.dirname(found))
+
+
+def _is_shim_folder(folder: str) -> bool:
+    return Path(folder).resolve() == scripts.shim_folder().resolve()
 
 
 def _tried(check: str, attempt: Callable[[], str]) -> Finding:
@@ -91,10 +101,10 @@ def _shim(name: str) -> Finding:
     shim = scripts.shim_folder() / name
     if not os.access(shim, os.X_OK):
         return Finding(name, "wrong", "It has no shim.", _REPAIR)
-    if edits.read(shim) != scripts.wanted()[shim]:
+    if shlex.quote(gitplus.__file__) not in edits.read(shim):
         return Finding(name, "wrong", "Its shim is from another installation of git+.", _REPAIR)
     if not finds_shim(name):
-        remedy = f"Open a new terminal, or run this last in your shell's start-up: {user.path_line()}"
+        remedy = f"Run this last in your shell's start-up: {user.path_line()}"
         return Finding(name, "wrong", f"PATH finds {shutil.which(name)}, not the shim.", remedy)
     return Finding(name, "ok", "Started from this shell, it is recorded.")
 

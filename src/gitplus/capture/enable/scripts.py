@@ -64,7 +64,7 @@ def installed(names: Iterable[str] = AGENTS) -> list[str]:
     return [name for name in names if shutil.which(name, path=path)]
 
 
-def wanted() -> dict[Path, str]:
+def _wanted() -> dict[Path, str]:
     """Each script as this installation writes it. Once Git+ is uninstalled, they all step aside."""
     package, python = Path(gitplus.__file__), shlex.quote(sys.executable)
     shared = {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(str(package))} ]"}
@@ -89,7 +89,7 @@ def _filter(name: str) -> str:
 
 def install() -> None:
     """Write the scripts that are missing or stale."""
-    for path, text in wanted().items():
+    for path, text in _wanted().items():
         if edits.read(path) != text:
             edits.write(path, text)
         path.chmod(0o755)
