@@ -1,3 +1,4 @@
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,15 @@ def shared():
     if not (folder / "captures").is_dir():
         pytest.skip("no ../shared")
     return folder
+
+
+@pytest.fixture(params=["before-gc.bundle", "after-gc.tar.gz"])
+def upstream(request, shared, sandbox):
+    """A bare repository that the TypeScript Git+ wrote, before and after it deleted a redacted payload."""
+    source = shared / "fixtures/upstream" / request.param
+    if request.param.endswith("bundle"):
+        sandbox.git("clone", "-q", "--mirror", source, "repo.git")
+    else:
+        with tarfile.open(source) as archive:
+            archive.extractall(sandbox.repo, filter="data")
+    return sandbox.at(sandbox.repo / "repo.git")

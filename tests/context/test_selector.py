@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gitplus.context.briefing import brief
 from gitplus.context.selector.excerpts import allowances, excerpt
-from gitplus.context.selector.selection import Budget, Offer
+from gitplus.context.selector.selection import Budget
 from gitplus.ledger.store import Store
 from gitplus.records.context_pack import raw_path
 from gitplus.records.context_render import decode_render, render_digest
@@ -138,16 +138,6 @@ def test_budgets_hold_and_every_match_is_accounted_for(project, items, size):
     for item, segment in zip(found.pack.items, found.segments, strict=False):
         assert segment.body == (project.repo / item.path).read_bytes()[slice(*item.range or [None])]
         assert b"refresh_token" in segment.body or not item.path.startswith("lib/")
-
-
-def test_offers_go_ahead_and_may_be_stale(project):
-    offers = [Offer("src/billing.py", "knowledge", "concept", stale=True), Offer("gone.md", "knowledge", "concept")]
-    found = selected(project, items=3, offers=lambda opened: offers)
-    assert [(item.path, item.stale) for item in found.pack.items[1:]] == [
-        ("src/billing.py", True),
-        ("src/auth.py", None),
-    ]
-    assert omitted(found)["gone.md"] == "not-in-view"
 
 
 def test_a_repository_with_no_commit(sandbox):

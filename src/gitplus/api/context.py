@@ -23,6 +23,7 @@ from gitplus.capture.run import SESSION_VARIABLE
 from gitplus.context.briefing import Briefing, Exposer, brief, declare
 from gitplus.context.selector.selection import Budget
 from gitplus.errors import StorageError, reason
+from gitplus.knowledge.recall import Recall
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids
@@ -60,7 +61,7 @@ def for_task(
     An exposure is recorded in `session`, or else in that of the `git+ run` around the program, if there is one.
     """
     store = open_store(repo)
-    make = partial(brief, store, task, Budget(max_items, max_bytes), _log.info, rev)
+    make = partial(brief, store, task, Budget(max_items, max_bytes), _log.info, rev, advice=Recall)
     return _recorded(make, store, session, key, retain_render, share)
 
 

@@ -9,11 +9,12 @@ from typing import Literal
 from gitplus.audit import projection
 from gitplus.audit.finding import find_session
 from gitplus.audit.index import Index, Summary
+from gitplus.audit.moments import parse_moment
 from gitplus.audit.prices import Cost
 from gitplus.audit.session import Reader
 from gitplus.audit.sightings import duration, interval
 from gitplus.audit.totals import Totals
-from gitplus.audit.usage import Report, parse_since, report
+from gitplus.audit.usage import Report, report
 from gitplus.ledger.store import Store
 from gitplus.records import trace
 from gitplus.trust.verdict import Problem, Verdict
@@ -100,7 +101,7 @@ def usage(
 ) -> Report:
     """The sums of `git+ usage`, in which a call that two sessions hold counts once. Raises GitPlusError."""
     with Reader(open_store(repo)) as reader:
-        return report(Index(reader), by, parse_since(since) if isinstance(since, str) else since)
+        return report(Index(reader), by, parse_moment(since) if isinstance(since, str) else since)
 
 
 def open_store(repo: Place) -> Store:

@@ -35,6 +35,7 @@ def session_document(session: Session) -> Json:
         usage=session.usage,
         unadmittedUsage=session.unadmitted_usage,
         verifiedRecords=session.verified,
+        summary=session.summary and {"record": session.summary[0], "traceRecords": session.summary[1].records},
         orderAttested=session.order_attested,
         problems=session.problems,
     )

@@ -12,9 +12,9 @@ import msgspec
 
 from gitplus.audit import copies, totals
 from gitplus.audit.finding import Heads, all_sessions
+from gitplus.audit.projection import RULES
 from gitplus.audit.session import Reader, Session, moment
 from gitplus.audit.totals import Totals
-from gitplus.errors import BadInput
 from gitplus.git import refs
 from gitplus.ledger.derived import Derived
 from gitplus.records import ids
@@ -28,8 +28,7 @@ Progress = Callable[[list[str]], Iterable[str]]
 
 # Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
 _PASSING = (Verdict.MISSING_OBJECTS, Verdict.UNKNOWN_SIGNER, Verdict.WRONG_REPOSITORY)
-# The comment names the projection's rules: change it with them, and every index is rebuilt.
-_SCHEMA = f"""-- rules 2
+_SCHEMA = f"""-- rules {RULES}
 CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, key TEXT, agent TEXT, branch TEXT, summary BLOB);
 CREATE TABLE IF NOT EXISTS calls (
     session TEXT, place INTEGER, second INTEGER, model TEXT, input_tokens REAL, output_tokens REAL,
@@ -72,13 +71,6 @@ class Index:
         heads = all_sessions(self._reader.store)
         stored = self._query(heads, _summaries)
         return [stored[name] for name in heads if name in stored]
-
-    def latest_on(self, branch: str) -> str:
-        """The newest session that worked on a branch, named in short or in full."""
-        for summary in self.summaries():
-            if {branch, f"refs/heads/{branch}"}.intersection(summary.branches):
-                return summary.id
-        raise BadInput(f"No session worked on the branch {branch}", "`git+ session list` shows the sessions.")
 
     def query(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         """Run `work` on the tables of `_SCHEMA`."""
@@ -171,7 +163,7 @@ def _forget(database: sqlite3.Connection, name: str) -> None:
 
 
 def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
-    branches = list(dict.fromkeys(filter(None, [session.work.branch, *session.work.refs])))
+    branches = session.work.branches
     summary = Summary(
         session.id,
         session.coverage.level,

@@ -24,6 +24,8 @@ _MEANINGS = {
     "definition-match": "It defines names that the task mentions.",
     "text-match": "Words of the task are in its text.",
     "counterpart": "It is the test of a top-ranked file, or what such a test tests.",
+    "concept": "It is a Knowledge Concept that shares words with the task.",
+    "concept-evidence": "A selected Knowledge Concept rests on it.",
     "item-budget": "Better files filled the pack. Raise --max-items.",
     "byte-budget": "Better files used up the bytes. Raise --max-bytes.",
     "binary": "It is not text.",

@@ -38,7 +38,7 @@ class Rates(msgspec.Struct):
     tiers: dict[str, Tiers]
     period: int = 0
 
-    def cost(self, usage: Usage) -> Cost | None:
+    def cost(self, usage: Usage, calls: int = 1, size: int | None = None) -> Cost | None:
         """Cached tokens are part of input, and are priced apart where the list has a price for them."""
         taken, made = usage.input_tokens or 0, usage.output_tokens or 0
         read, written = usage.cache_read_input_tokens or 0, usage.cache_write_input_tokens or 0
@@ -49,13 +49,13 @@ class Rates(msgspec.Struct):
         counts = {kind: count for kind, count in counts.items() if kind in self.tiers}
         reasoning = counts.get("output_reasoning", 0)
         counts |= {"input": max(0, taken - sum(counts.values()) + reasoning), "output": made - reasoning}
-        counts["request"] = int("request" in self.tiers)
+        counts["request"] = calls * ("request" in self.tiers)
         total = 0.0
         for kind, count in counts.items():
             if count and kind not in self.tiers:
                 return None
             for above, price in reversed(self.tiers.get(kind, ())):
-                if taken > above:
+                if (taken if size is None else size) > above:
                     total += count * price
                     break
         return Cost(round(total / 1e6, 12), self.source, self.model)
@@ -79,8 +79,13 @@ class Prices:
     def close(self) -> None:
         self._kept.close()
 
-    def cost(self, model: Model | None, usage: Usage | None, seconds: int) -> Cost | None:
-        """The cost at the prices of the time, or None if the model or the usage is unknown."""
+    def cost(
+        self, model: Model | None, usage: Usage | None, seconds: int, calls: int = 1, size: int | None = None
+    ) -> Cost | None:
+        """The cost at the prices of the time, or None if the model or the usage is unknown.
+
+        If `usage` sums several `calls`, `size` is the input of one, which sets the tier.
+        """
         if model is None or usage is None or (usage.input_tokens is None and usage.output_tokens is None):
             return None
         answered, asked = model.response, model.requested
@@ -88,13 +93,13 @@ class Prices:
         names = [name for name in (answered, asked) if name and (not answered or _is_snapshot(answered, name))]
         for name in names:
             if rates := self._overrides.get(name.lower()):
-                return rates.cost(usage)
+                return rates.cost(usage, calls, size)
         for name in names:
             rates = self._listed(model.provider, name, 0)
             if rates and rates.period:
                 rates = self._listed(model.provider, name, seconds - seconds % rates.period)
             if rates:
-                return rates.cost(usage)
+                return rates.cost(usage, calls, size)
         return None
 
     def _listed(self, provider: str | None, name: str, seconds: int) -> Rates | None:

@@ -18,6 +18,8 @@ from gitplus.records import trace
 from gitplus.records.document import Fact
 from gitplus.trust.verdicts import Verdict
 
+RULES = 2
+"""Raise it whenever a trace would sum or read differently. Indexes are then rebuilt, and summaries set aside."""
 _STANDALONE = (trace.Retrieval, trace.ContextCompaction, trace.ContextTruncation, trace.WorkspaceTransition)
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import msgspec
 
-from gitplus.audit import coverage, totals
+from gitplus.audit import coverage, shares, summaries, totals
 from gitplus.audit.coverage import Coverage
 from gitplus.audit.prices import Prices
 from gitplus.audit.projection import Invocation, Projection, project
@@ -21,6 +21,7 @@ from gitplus.ledger.history import read_history, read_membership
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.record import Record
+from gitplus.records.session import SessionSummary
 from gitplus.records.trace import IMPORT
 from gitplus.trust import verdicts
 from gitplus.trust.tombstones import Fate
@@ -32,7 +33,8 @@ from gitplus.work.sessions import Work
 class Session(msgspec.Struct):
     """`usage` sums trusted Invocations. Those of a signer who is not admitted are listed, but summed apart.
 
-    `fates` has the hex id of each record whose content is gone, for `ledger.content.Contents`.
+    `fates` has the hex id of each record whose content is gone, for `ledger.content.Contents`. `summary` is set if
+    it stood in for the trace, with its qualified id; the projection is then empty.
     """
 
     id: str
@@ -47,18 +49,28 @@ class Session(msgspec.Struct):
     started_at: str | None
     fates: dict[str, Fate] = {}
     judged: verdicts.Judged = []
+    trace_head: str | None = None
+    trace: list[Record] = []
+    summary: tuple[str, SessionSummary] | None = None
 
     @property
     def imported(self) -> bool:
         """Whether `git+ import` recorded any of its calls."""
+        if self.summary:
+            return self.summary[1].imported
         captures = (row.call.fact.capture for row in self.projection.invocations if row.call)
         return any(capture and capture.transport == IMPORT for capture in captures)
 
     @property
     def agent(self) -> str | None:
-        """The coding agent that was started, else the name that the telemetry gives its agent or its dialect."""
-        if self.work.agent and self.work.agent.kind:
-            return self.work.agent.kind
+        """The coding agent that was started, else the one in the trace."""
+        return (self.work.agent and self.work.agent.kind) or self.traced_agent
+
+    @property
+    def traced_agent(self) -> str | None:
+        """The name that the telemetry gives its agent or its dialect."""
+        if self.summary:
+            return self.summary[1].agent
         call = next((row.call.fact for row in self.projection.invocations if row.call), None)
         dialect = (call.capture.mapping or "").partition("/")[0] if call and call.capture else ""
         named = next((lane.agent for lane in self.projection.lanes if lane.agent), None)
@@ -95,15 +107,39 @@ class Reader:
 
     def session(self, name: str) -> Session:
         """The session as its refs are now, with every signature checked."""
+        return self._read(name, traced=True)
+
+    def outline(self, name: str) -> Session:
+        """The session without its Invocations. The trace is not read if a summary is true of it as it is now."""
+        ref = ids.TRACE_REFS + name
+        expected = (
+            heads_seen.recall(self.store, [ref])[ref] | checkpoints.vouched(self.store, self.membership, [ref])[ref]
+        )
+        if not (head := refs.read(self.store.records, ref)):
+            return self.session(name)
+        session = self._read(name, traced=False)
+        session.summary = summaries.current(session.judged, head, self.membership)
+        summary = session.summary and session.summary[1]
+        usage = summary and shares.total(summary.shares, summary.invocations, self.prices)
+        if not (summary and usage and summaries.holds(self.store, head, expected)):
+            return self.session(name)
+        session.usage = usage if summary.invocations else session.usage
+        session.coverage = Coverage(summary.coverage, [])
+        session.order_attested &= summary.order_attested
+        session.started_at = _started_at(name, list(filter(None, [session.started_at, summary.started_at])))
+        return session
+
+    def _read(self, name: str, *, traced: bool) -> Session:
         work_ref, trace_ref = both = ids.SESSION_REFS + name, ids.TRACE_REFS + name
         seen, signed = heads_seen.recall(self.store, both), checkpoints.vouched(self.store, self.membership, both)
-        histories = {ref: self.history(ref, refs.read(self.store.records, ref)) for ref in both}
+        heads = {ref: refs.read(self.store.records, ref) for ref in (both if traced else [work_ref])}
+        histories = {ref: self.history(ref, heads.get(ref)) for ref in both}
         by_ref = {ref: verdicts.judge(ref, histories[ref], self.membership) for ref in both}
         history, work_records, trace_records = histories[trace_ref], by_ref[work_ref], by_ref[trace_ref]
         judged = [*work_records, *trace_records]
         problems: list[Problem] = []
         fates: dict[str, Fate] = {}
-        for ref in both:
+        for ref in heads:
             problems += verdicts.problems(ref, by_ref[ref])
             problems += checkpoints.absences(ref, {record.oid for record in histories[ref]}, seen[ref], signed[ref])
             fates |= verdicts.fates(ref, histories[ref], self.membership)
@@ -132,6 +168,8 @@ class Reader:
             started_at=_started_at(name, [envelope.issued_at for envelope in envelopes]),
             fates=fates,
             judged=judged,
+            trace_head=heads.get(trace_ref),
+            trace=trusted,
         )
 
     def _priced(self, invocations: Sequence[Invocation]) -> Totals:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from gitplus.audit.prices import Cost
 from gitplus.audit.projection import Invocation
 from gitplus.records.document import Document
 from gitplus.records.trace import InvocationTelemetry
@@ -39,16 +40,20 @@ class Totals(Document):
 
 def total(invocations: Sequence[Invocation]) -> Totals:
     """The sums over `invocations`."""
-    calls = [(row.call.fact, row.cost) for row in invocations if row.call]
-    usages = [fact.usage for fact, _ in calls if fact.usage]
-    costs = [cost for _, cost in calls if cost]
+    return summed([(row.call.fact, row.cost, 1) for row in invocations if row.call], len(invocations))
+
+
+def summed(calls: Sequence[tuple[InvocationTelemetry, Cost | None, int]], invocations: int) -> Totals:
+    """The sums over `calls`, each with its cost and the number of calls that it adds up."""
+    usages = [fact.usage for fact, _, _ in calls if fact.usage]
+    costs = [cost for _, cost, _ in calls if cost]
     totals = Totals(
-        invocations=len(invocations) or None,
+        invocations=invocations or None,
         cost_usd=round(sum(cost.usd for cost in costs), 12) if costs else None,
         price_sources=sorted({cost.source for cost in costs}),
-        unpriced_models=sorted({model_name(fact) for fact, cost in calls if fact.usage and not cost}),
-        without_usage=sum(lacks_usage(fact) for fact, _ in calls),
-        estimated=sum(usage.source == "estimated" for usage in usages),
+        unpriced_models=sorted({model_name(fact) for fact, cost, _ in calls if fact.usage and not cost}),
+        without_usage=sum(count for fact, _, count in calls if lacks_usage(fact)),
+        estimated=sum(count for fact, _, count in calls if fact.usage and fact.usage.source == "estimated"),
     )
     for name in TOKEN_FIELDS:
         setattr(totals, name, known_sum(getattr(usage, name) for usage in usages))

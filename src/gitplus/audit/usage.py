@@ -1,8 +1,7 @@
 """Usage and cost across sessions. A call that several sessions hold counts once."""
 
-import re
 import sqlite3
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import msgspec
 
@@ -17,8 +16,6 @@ GROUPINGS = {
     "session": "session",
     "branch": "iif(branch LIKE 'refs/heads/%', substr(branch, 12), branch)",
 }
-_AGO = re.compile(r"(\d{1,5})[ .]*(h|hours?|d|days?|w|weeks?)(?:[ .]+ago)?").fullmatch
-_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 class Report(msgspec.Struct):
@@ -46,16 +43,3 @@ def report(index: Index, by: str, since: datetime | None) -> Report:
         return Report(rows, total.get(None, Totals()), incomplete)
 
     return index.query(summed)
-
-
-def parse_since(text: str) -> datetime:
-    """A date, a time, `today`, `yesterday`, or a span such as `7d`. Without an offset it is local time."""
-    wanted, now = text.strip().lower(), datetime.now()
-    if wanted in ("today", "yesterday"):
-        return datetime.combine(now, datetime.min.time()) - timedelta(days=wanted == "yesterday")
-    try:
-        if ago := _AGO(wanted):
-            return (now - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})).astimezone()
-        return datetime.fromisoformat(wanted.upper()).astimezone()
-    except (ValueError, OverflowError):
-        raise BadInput(f"{text!r} is not a time", "Write it like 2027-01-31, 2027-01-31T09:00, 7d or 12h.") from None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gitplus.audit.index import Holdings, Progress
 from gitplus.audit.session import Reader
+from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder
 from gitplus.capture.transcripts import files, search
@@ -75,6 +76,7 @@ def import_sessions(
             if recorded.records:
                 result.sessions.append(session)
                 holdings.changed(session)
+    sum_up_in_passing(writer, result.sessions)
     return result
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.capture.normalize import request_digest
 from gitplus.capture.recorder import Recorder
 from gitplus.errors import BadInput, StorageError
@@ -64,6 +65,7 @@ def ingest(
                 fault(where, f"rejected {answer.reason}" if isinstance(answer, Receipt) else answer)
     result.records = writer.written.total()
     recorder.close(sampling)
+    sum_up_in_passing(writer, [result.session] if result.session and result.records else [])
     return result
 
 

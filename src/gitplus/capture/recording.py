@@ -3,9 +3,11 @@
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from threading import Thread
 
 from gitplus.audit.session import Reader, Session
+from gitplus.audit.summing_up import sum_up
 from gitplus.capture import routing
 from gitplus.capture.forward import Forwarder
 from gitplus.capture.harness import Backend
@@ -14,7 +16,7 @@ from gitplus.capture.hooks.watch import Watch
 from gitplus.capture.hooks.witness import Event
 from gitplus.capture.recorder import Recorder
 from gitplus.capture.transitions import Transitions
-from gitplus.errors import GitPlusError
+from gitplus.errors import GitPlusError, StorageError
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.receiver import Receiver
 from gitplus.otlp.request import Receipt, Request
@@ -91,9 +93,12 @@ class Recording:
             self.notices += self._forwarder.close()
 
     def read_back(self) -> Session:
-        """The session as any reader now finds it."""
+        """The session as any reader now finds it. Its summary is signed on the way, if that can be done."""
         with Reader(self._writer.store) as reader:
-            return reader.session(self._session)
+            session = reader.session(self._session)
+            with suppress(StorageError), self._writer:
+                sum_up(self._writer, reader, session)
+            return session
 
     def _hear(self, hooks: int) -> None:
         """Pass the hooks' events on, until the empty one that `finish` sends."""

@@ -7,7 +7,7 @@ from typing import Any
 from gitplus.audit.session import Session
 from gitplus.audit.totals import Totals
 from gitplus.cli import advice, phrases, terminal
-from gitplus.cli.sheet import BAD, BOLD, DOUBT, GOOD, Row
+from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row
 from gitplus.records import ids
 
 _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
@@ -29,7 +29,7 @@ def _work(session: Session) -> Iterator[Row]:
     details = [work.agent.model, work.agent.harness] if work.agent else []
     yield Row("agent", [name for name in (session.agent, *details) if name])
     yield Row("source", ["imported from the agent's transcript"] * session.imported)
-    yield Row("branch", [ref.removeprefix("refs/heads/") for ref in dict.fromkeys([work.branch, *work.refs]) if ref])
+    yield Row("branch", [ref.removeprefix("refs/heads/") for ref in work.branches])
     yield from (Row("prompt", [prompt.prompt]) for prompt in work.prompts)
     yield Row("commits", [commit[:12] for commit in work.commits])
     yield Row("pulls", work.pulls)
@@ -62,6 +62,9 @@ def _usage(session: Session) -> Iterator[Row]:
 def _trust(session: Session) -> Iterator[Row]:
     verified = [f"{session.verified:,} verified", *([] if session.order_attested else ["order not attested"])]
     yield Row("records", verified, None if session.problems else GOOD)
+    if session.summary:
+        summed = phrases.some(session.summary[1].records, "record")
+        yield Row("trace", [f"{summed}, by its signed summary", "--audit checks each"], DIM)
     yield from advice.problem_rows(session.problems)
 
 

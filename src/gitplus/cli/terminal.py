@@ -64,6 +64,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequenc
     return [click.style(lines[0], bold=True) if colours() else lines[0], *lines[1:]]
 
 
+def fitted(lines: Iterable[str]) -> list[str]:
+    """The lines of a table whose last column may be cut short."""
+    room = width()
+    return [line if len(click.unstyle(line)) <= room else line[: room - 1] + "…" for line in lines]
+
+
 @contextmanager
 def steps() -> Iterator[Callable[[str, int, int], None]]:
     """Keep one line on a terminal's stderr that says which step is under way, and how far it is."""

@@ -1,7 +1,10 @@
 """From a task to what a model is to be shown, recorded before the call if a session is named."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import msgspec
 
 from gitplus.context.exposing import expose, set_aside
 from gitplus.context.selector.selection import SELECTOR, Budget, Offer, select
@@ -13,19 +16,51 @@ from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids
 from gitplus.records.context_pack import ContextPack, Item, Omission, Selector, View, make_pack, raw_path
-from gitplus.records.context_render import Segment, encode_render, render_digest
+from gitplus.records.context_render import PLAIN_TEXT, Segment, encode_render, render_digest
 from gitplus.records.trace import Capture
+
+_ASIDES_PART = 8
+_OFFERS_PART = 3
+
+
+class Aside(msgspec.Struct):
+    """An entry of Repository Memory, with the records that it came from. Its text is shown, and never stored."""
+
+    text: str
+    records: list[str]
+    stale: bool
+
+    @property
+    def line(self) -> str:
+        return f"- {self.text}{' (stale)' * self.stale}\n"
+
+
+class Adviser(Protocol):
+    """What a repository knows about one task, in one view."""
+
+    def offers(self, most: int) -> list[Offer]:
+        """Files that go ahead of the ranked ones."""
+
+    def stale(self, paths: Collection[str]) -> set[str]:
+        """Those of the selected files that are out of date."""
+
+    def asides(self) -> Iterable[Aside]:
+        """Best first."""
 
 
 @dataclass(frozen=True)
 class Briefing:
-    """`exposure` is the qualified id of the signed record, if one was written."""
+    """`exposure` is the qualified id of the signed record, if one was written.
+
+    `segments` has one for each item, one for the `asides` if there are any, and one for the task.
+    """
 
     pack: ContextPack
     pack_id: str
     segments: Sequence[Segment]
     render_digest: str
     exposure: str | None = None
+    asides: Sequence[Aside] = ()
 
     @property
     def render(self) -> bytes:
@@ -78,14 +113,26 @@ def brief(
     say: Callable[[str], None],
     revision: str | None = None,
     exposer: Exposer | None = None,
-    offers: Callable[[OpenView], Iterable[Offer]] = lambda _: (),
+    advice: Callable[[Store, OpenView, str], Adviser] | None = None,
 ) -> Briefing:
-    """Select from a revision or the work tree. `offers` names files of the view that go ahead of the ranked ones."""
+    """Select from a revision or the work tree. `advice` adds what the repository knows."""
     with open_view(store.checkout, revision) as opened:
-        items, omissions, segments = select(store.checkout, opened, task, budget, offers(opened), say)
+        adviser = advice(store, opened, task) if advice else None
+        asides = _fitting(adviser.asides(), budget.bytes // _ASIDES_PART) if adviser else []
+        if asides and exposer and exposer.retain_render:
+            say("Repository Memory is left out: a retained render would outlive a note's redaction")
+            asides = []
+        remembered = "".join(aside.line for aside in asides).encode()
+        offers = adviser.offers(budget.items // _OFFERS_PART) if adviser else []
+        rest = Budget(budget.items, budget.bytes - len(remembered))
+        items, omissions, segments = select(store.checkout, opened, task, rest, offers, say)
+        stale = adviser.stale([item.path for item in items]) if adviser else set()
+        for item in items:
+            item.stale = item.path in stale or None
+        segments[-1:-1] = [Segment("other", PLAIN_TEXT, remembered)] if asides else []
         if exposer:
-            return exposer.record(opened, items, omissions, segments, SELECTOR)
-    return _unrecorded(store, make_pack(opened.view, items, omissions, SELECTOR), segments)
+            return replace(exposer.record(opened, items, omissions, segments, SELECTOR), asides=asides)
+    return replace(_unrecorded(store, make_pack(opened.view, items, omissions, SELECTOR), segments), asides=asides)
 
 
 def declare(
@@ -120,3 +167,12 @@ def _declared(trees: Trees, view: View, path: str, span: tuple[int, int] | None)
 
 def _unrecorded(store: Store, pack: ContextPack, segments: Sequence[Segment]) -> Briefing:
     return Briefing(pack, set_aside(store, pack), segments, render_digest(encode_render(segments)))
+
+
+def _fitting(asides: Iterable[Aside], room: int) -> list[Aside]:
+    chosen = []
+    for aside in asides:
+        if (size := len(aside.line.encode())) <= room:
+            chosen.append(aside)
+            room -= size
+    return chosen

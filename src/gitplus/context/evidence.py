@@ -87,7 +87,7 @@ class Evidence:
         """Whether the retained render, or one that is `given`, is well formed and has the signed digest."""
 
         def check() -> None:
-            data = self._retained_render(record, fact) if given is None else given
+            data = self.retained_render(record, fact) if given is None else given
             if render_digest(data) != fact.render_digest:
                 raise Mismatch("Its digest is not the one that was signed")
             if fact.render_format == RENDER_FORMAT:
@@ -95,7 +95,8 @@ class Evidence:
 
         return self._judge(record, fact, "render", check)
 
-    def _retained_render(self, record: str, fact: ContextExposure) -> bytes:
+    def retained_render(self, record: str, fact: ContextExposure) -> bytes:
+        """The render's bytes, unchecked. Raises Absent."""
         if fact.content is not None:
             return self.trees.read(fact.content.get("render") or _absent(), b"blob")
         inline = self.trees.locate(self.trees.of_commit(record), b"context/render.bin")  # The reference format.

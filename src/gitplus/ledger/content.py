@@ -45,13 +45,24 @@ class Reading(NamedTuple):
 
 
 class Contents:
-    """Reads one session's or task's content. `fates`, from `trust.verdicts.fates`, are otherwise looked up."""
+    """Reads one session's or task's content. `fates`, from `trust.verdicts.fates`, are otherwise looked up.
 
-    def __init__(self, store: Store, name: str, fates: Mapping[str, Fate] | None = None) -> None:
+    To read many with one process, lend each the same objects and give it its content ref's tip, as `lent`.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        fates: Mapping[str, Fate] | None = None,
+        lent: tuple[Objects, str | None] | None = None,
+    ) -> None:
         self._store = store
         self._name = name
         self._fates = removed(store, name).records if fates is None else fates
-        self._objects = Objects(store.records, MAX_CONTENT_BYTES)
+        self._objects = lent[0] if lent else Objects(store.records, MAX_CONTENT_BYTES)
+        if lent:
+            self._tree = ContentTree(*lent)
         self._folders: dict[str, dict[tuple[str, str], int]] = {}
 
     def __enter__(self) -> Self:

@@ -28,12 +28,16 @@ _FEW = 64  # Up to this many new records are read one by one, on up to this many
 
 @dataclass
 class Removed:
-    """`records` is keyed by hex id, and `content` by session or task, then record. `unread` refs could hide more."""
+    """`records` is keyed by hex id, and `content` by session or task, then record. `unread` refs could hide more.
+
+    `grounds` are the ids of all tombstones and of the trust log's head: while they stay, nothing more is removed.
+    """
 
     records: dict[str, Fate] = field(default_factory=dict)
     content: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     redacted: set[str] = field(default_factory=set)
     unread: set[str] = field(default_factory=set)
+    grounds: set[str] = field(default_factory=set)
 
     def forbids(self, name: str) -> bool:
         """Whether bytes with this qualified id or render digest must not be stored. In doubt, none may be."""
@@ -77,6 +81,7 @@ def removed(store: Store, name: str | None = None, read: Mapping[str, Sequence[R
             membership = fold_membership(records, objects, genesis, found.get(ids.TRUST_LOG_REF))
             if not membership.founded or any(entry.form == "missing" for entry in membership.log):
                 result.unread.add(ids.TRUST_LOG_REF)
+            result.grounds = {membership.head or genesis, *(mark.oid for marks in marked.values() for mark in marks)}
             for ref, marks in marked.items():
                 _count(result, ref, marks, list(tombstones.counted(marks, membership)))
     return result
@@ -120,9 +125,8 @@ def _scan(ref: str, head: str, history: Sequence[Record]) -> tuple[_Entry, bool]
     marks = []
     for stone, named in tombstones.tombstones(ref, history):
         named = [record for record in named if record.form == "missing" or tombstones.named_objects(record)]
-        if named:
-            verified([stone, *named])
-            marks.append(tombstones.mark(stone, named))
+        verified([stone, *named] if named else [])
+        marks.append(tombstones.mark(stone, named))
     explained = {target.oid for mark in marks for target in mark.targets}
     whole = all(record.form != "missing" or record.oid in explained for record in history)
     return _Entry(head, tuple(marks)), whole

@@ -1,6 +1,13 @@
 """The facts on a session ref. We leave their free text empty and keep it as content; the reference has it inline."""
 
-from gitplus.records.document import Content, Count, Document, Fact, nullable
+from typing import Annotated, Literal
+
+import msgspec
+
+from gitplus.records.document import Content, Count, Document, Fact, QualifiedId, nullable
+from gitplus.records.trace import Model, Usage
+
+MAX_SHARES = 200
 
 
 class SessionAgent(Document):
@@ -52,6 +59,36 @@ class DecisionResolved(Fact, tag="decision.resolved", kw_only=True):
     chose: str
     note: str | None = nullable()
     content: Content | None = None
+
+
+class Share(Document):
+    """Calls that are priced alike. `usage` sums them; `input_range` has the least and most input of any one.
+
+    `second` is when one of them was made. `failed` says why there is no usage.
+    """
+
+    calls: Count
+    second: Annotated[int, msgspec.Meta(ge=0, le=2**37)]
+    input_range: tuple[Count, Count]
+    model: Model | None = None
+    usage: Usage | None = None
+    failed: bool = False
+
+
+class SessionSummary(Fact, tag="session.summary", kw_only=True):
+    """What the trace said at the head `trace`, whose `records` were all verified under `basis`."""
+
+    trace: QualifiedId
+    records: Count
+    signers: list[str]
+    basis: str
+    coverage: Literal["complete", "degraded", "unknown"]
+    order_attested: bool
+    started_at: str | None = None
+    agent: str | None = None
+    imported: bool = False
+    invocations: Count
+    shares: Annotated[list[Share], msgspec.Meta(max_length=MAX_SHARES)]
 
 
 SessionFact = SessionOpened | SessionProduced | DecisionRequested | DecisionResolved

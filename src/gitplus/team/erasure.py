@@ -12,11 +12,13 @@ from gitplus.git.erase import Eraser
 from gitplus.git.reader import kinds, reachable
 from gitplus.git.repository import Repository
 from gitplus.git.shelf import Shelf
+from gitplus.knowledge import memory
 from gitplus.ledger import content, content_tree
 from gitplus.ledger.history import read_histories
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
 from gitplus.records import ids
+from gitplus.records.authority import fingerprint
 from gitplus.team import content_merge
 from gitplus.trust.tombstones import named_objects
 
@@ -47,6 +49,7 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
     A `thorough` run also drops replaced content commits, and looks again at what was spared. The private work of the
     sessions in `also` is cleared even if no record names it.
     """
+    _forget_what_was_said(store, gone)
     result, unfinished = Erased(), store.state / "erasing"
     thorough = thorough or unfinished.exists()
     pieces = _present(store, gone) if thorough else pending(store, gone)
@@ -71,6 +74,17 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
 def private_store(store: Store) -> private.PrivateStore | None:
     """The store of uncommitted work, if there is one."""
     return private.PrivateStore(store.checkout) if (store.checkout.git_dir / private.FOLDER).exists() else None
+
+
+def _forget_what_was_said(store: Store, gone: Removed) -> None:
+    """Names, and the reference format's text, are in the chain and not in content. Indexes must lose them too."""
+    mark, grounds = store.state / "forgotten", fingerprint(" ".join(sorted(gone.grounds)).encode())
+    if gone.grounds and not (mark.exists() and mark.read_bytes() == grounds.encode()):
+        for name in ("audit", "search", "*-folds"):
+            for derived in store.state.glob(f"{name}-*.sqlite*"):
+                derived.unlink(missing_ok=True)
+        memory.withdraw_note(store)
+        mark.write_text(grounds)
 
 
 def _present(store: Store, gone: Removed) -> set[Piece]:

@@ -53,6 +53,11 @@ class Work(msgspec.Struct):
     usage: list[SessionUsage] = []
     absent: list[Absent] = []
 
+    @property
+    def branches(self) -> list[str]:
+        """The branch that it opened on, then the refs that it produced."""
+        return list(dict.fromkeys(filter(None, [self.branch, *self.refs])))
+
 
 def fold(records: Iterable[tuple[Record, State]]) -> Work:
     """The work in trusted, unveiled records. The opening with the lowest id names the agent; the last answer wins."""

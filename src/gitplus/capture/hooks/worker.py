@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.capture import routing
 from gitplus.capture.hooks import channel
 from gitplus.capture.hooks.entry import LAST_FAULT
@@ -73,6 +74,7 @@ def _record_turn(store: Store, events: list[Event]) -> list[str]:
         watch.finish(_SNAPSHOT_PATIENCE)
         recorder.add({session: [_health([loss]) for loss in watch.losses]})
         recorder.close()
+    sum_up_in_passing(recorder.writer, [session])
     return list(watch.losses.values())
 
 

@@ -12,6 +12,7 @@ from gitplus.cli import context_view, options, terminal
 from gitplus.context.briefing import Briefing, Exposer, brief
 from gitplus.context.selector.selection import MAX_BYTES, MAX_ITEMS, Budget
 from gitplus.errors import BadInput, GitPlusError
+from gitplus.knowledge.recall import Recall
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records.context_pack import MAX_PACK_BYTES, spell_path
@@ -52,7 +53,7 @@ def for_command(
 ) -> None:
     """Select the files for a task, within a budget.
 
-    The same files, task and budget always give the same pack.
+    Knowledge Concepts and Repository Memory that bear on the task come too, marked if they are stale.
 
     \b
     Example:
@@ -70,9 +71,10 @@ def for_command(
         if session:
             writer = stack.enter_context(Writer.open(store, terminal.say, key))
             exposer = Exposer(writer, session, terminal.say, retain_render, share)
-        briefing = brief(store, task, Budget(max_items, max_bytes), terminal.say, rev, exposer)
+        briefing = brief(store, task, Budget(max_items, max_bytes), terminal.say, rev, exposer, Recall)
     if as_json:
         document = {"pack": briefing.pack, "packId": briefing.pack_id, "renderDigest": briefing.render_digest}
+        document |= {"memory": briefing.asides} if briefing.asides else {}
         terminal.show_json(document | ({"exposure": briefing.exposure} if briefing.exposure else {}))
     elif text or render:
         _hand_over(briefing, framed=render)

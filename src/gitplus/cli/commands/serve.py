@@ -20,6 +20,7 @@ from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.listen import listen
 from gitplus.otlp.receiver import Receiver, tls_context
+from gitplus.records import ids
 
 _TOKEN_VARIABLE = "GITPLUS_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -79,9 +80,12 @@ def command(
         interrupts.next()
     finally:
         receiver.stop()
-        records, sessions = writer.written.total(), len(writer.written)
+        records, sessions = writer.written.total(), list(map(ids.name_of, writer.written))
         recorder.close(sampling)
-    say(f"stopped after {records:,} record(s) in {sessions:,} session(s)")
+    say(f"stopped after {records:,} record(s) in {len(sessions):,} session(s)")
+    from gitplus.audit.summing_up import sum_up_in_passing
+
+    sum_up_in_passing(writer, sessions)
 
 
 def _token() -> tuple[str, str]:

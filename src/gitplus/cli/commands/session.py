@@ -5,42 +5,55 @@ from pathlib import Path
 import click
 
 from gitplus.audit import documents
-from gitplus.audit.finding import find_session, no_sessions, unfetched
-from gitplus.audit.index import Index
+from gitplus.audit.finding import all_sessions, find_session, no_sessions, unfetched
 from gitplus.audit.projection import Projection
 from gitplus.audit.session import Reader
-from gitplus.cli import lane_view, options, phrases, session_writing, terminal
+from gitplus.cli import lane_view, options, phrases, session_distilling, session_filters, session_writing, terminal
 from gitplus.cli.session_view import record_documents, record_table, session_rows
-from gitplus.cli.sheet import Sheet
+from gitplus.cli.sheet import Row, Sheet
 from gitplus.errors import BadInput
+from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 
+_OTHERS_SHOWN = 8
 
-@click.group("session", commands=session_writing.COMMANDS)
+
+@click.group("session", commands=[*session_writing.COMMANDS, *session_distilling.COMMANDS])
 def command() -> None:
     """List and show sessions, and say what they were for."""
 
 
 @command.command("list")
+@session_filters.options
+@click.option("--limit", "-n", type=click.IntRange(1), help="Only the newest so many.")
 @options.as_json
 @options.repo
-def list_command(as_json: bool, repo: Path | None) -> None:
+def list_command(
+    branch: str | None,
+    agent: str | None,
+    since: str | None,
+    until: str | None,
+    revisions: str | None,
+    limit: int | None,
+    as_json: bool,
+    repo: Path | None,
+) -> None:
     """List the sessions, newest first.
 
     \b
-    Example:
-      git+ session list
+    Examples:
+      git+ session list --agent claude --since 7d
+      git+ session list --range main..HEAD
     """
     store = Store.open(repo)
-    with Reader(store) as reader:
-        summaries = Index(reader, terminal.progress).summaries()
-    if not summaries:
-        terminal.say(str(no_sessions(store)))
-    elif notice := unfetched(store, reader.membership):
+    page = session_filters.listed(store, branch, agent, revisions, since, until, limit)
+    if notice := unfetched(store, read_membership(store.records)):
         terminal.say(str(notice))
+    elif not page.total:
+        terminal.say("no session matches" if all_sessions(store) else str(no_sessions(store)))
     if as_json:
-        terminal.show_json({"sessions": summaries})
-    elif summaries:
+        terminal.show_json(page if limit else {"sessions": page.sessions})
+    elif page.sessions:
         rows = (
             [
                 phrases.short_session(summary.id),
@@ -51,14 +64,14 @@ def list_command(as_json: bool, repo: Path | None) -> None:
                 ("imported" if summary.imported and summary.coverage == "unknown" else summary.coverage)
                 + (" !" if summary.problems else ""),
             ]
-            for summary in summaries
+            for summary in page.sessions
         )
         terminal.show(terminal.table(["SESSION", "STARTED", "AGENT", "CALLS", "COST", "COVERAGE"], rows, [3, 4]))
 
 
 @command.command("show")
 @click.argument("session", required=False)
-@click.option("--branch", help="Show the latest session of this branch.")
+@click.option("--branch", help="Show the latest session of this branch, and name its others.")
 @click.option("--audit", is_flag=True, help="Add every Invocation, in its lane.")
 @click.option("--records", "each", is_flag=True, help="List its records instead, with their ids and verdicts.")
 @options.as_json
@@ -66,10 +79,10 @@ def list_command(as_json: bool, repo: Path | None) -> None:
 def show_command(
     session: str | None, branch: str | None, audit: bool, each: bool, as_json: bool, repo: Path | None
 ) -> None:
-    """Show a session, checking every signature.
+    """Show a session. With --audit, every signature is checked.
 
     SESSION is an id or the start of one; the default is the latest. A record's id shows the Invocation that it is
-    part of.
+    part of. Without --audit, the totals come from the session's signed summary if the trace has not moved since.
 
     \b
     Example:
@@ -78,9 +91,10 @@ def show_command(
     if session and branch:
         raise BadInput("Both a session and --branch were given", "Give one of them.")
     store = Store.open(repo)
+    on_branch = _on_branch(store, branch) if branch else []
+    (name, record), others = find_session(store, on_branch[0] if branch else session), on_branch[1:]
     with Reader(store) as reader:
-        name, record = find_session(store, Index(reader, terminal.progress).latest_on(branch) if branch else session)
-        found = reader.session(name)
+        found = reader.session(name) if audit or each or record else reader.outline(name)
     if notice := unfetched(store, reader.membership):
         terminal.say(str(notice))
     if each:
@@ -90,11 +104,26 @@ def show_command(
     if record and (named := [row for row in found.projection.invocations if record in row.records]):
         found.projection, audit = Projection(named, [], found.projection.lanes, 0), True
     if as_json:
-        terminal.show_json(documents.audit_document(found) if audit else documents.session_document(found))
+        document = documents.audit_document(found) if audit else documents.session_document(found)
+        terminal.show_json(document | ({"otherSessions": others} if branch else {}))
         return
     sheet = Sheet()
     for row in session_rows(found, audit=audit):
         sheet.add(row)
+    if others:
+        more = [f"and {len(others) - _OTHERS_SHOWN:,} more"] if len(others) > _OTHERS_SHOWN else []
+        sheet.add(Row("earlier", [*map(phrases.short_session, others[:_OTHERS_SHOWN]), *more], indent=2))
     if audit:
         lane_view.draw(sheet, found.projection)
     terminal.show(sheet.lines)
+
+
+def _on_branch(store: Store, branch: str) -> list[str]:
+    from gitplus.work.branches import sessions_on
+
+    if not (found := sessions_on(store, branch, all_sessions(store))):
+        elsewhere = unfetched(store, read_membership(store.records))
+        raise BadInput(
+            f"No session worked on the branch {branch}", str(elsewhere or "`git+ session list` shows the sessions.")
+        )
+    return found

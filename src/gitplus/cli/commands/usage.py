@@ -9,6 +9,7 @@ import msgspec
 
 from gitplus.audit import usage
 from gitplus.audit.index import Index
+from gitplus.audit.moments import parse_moment
 from gitplus.audit.session import Reader
 from gitplus.audit.totals import Totals
 from gitplus.cli import options, phrases, terminal
@@ -37,7 +38,7 @@ def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path 
     """
     if as_json and as_csv:
         raise BadInput("Both --json and --csv were given", "Give one of them.")
-    start = usage.parse_since(since) if since is not None else None
+    start = parse_moment(since) if since is not None else None
     with Reader(Store.open(repo)) as reader:
         report = usage.report(Index(reader, terminal.progress), by, start)
     if as_json:

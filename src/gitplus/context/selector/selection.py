@@ -46,7 +46,6 @@ class Offer(NamedTuple):
     path: str
     role: str
     reason: str
-    stale: bool = False
 
 
 class Selection(NamedTuple):
@@ -75,7 +74,7 @@ def select(
         for path in files.instructions():
             basket.add(path, INSTRUCTION, "instruction")
         for offer in offers:
-            basket.add(raw_path(offer.path), offer.role, offer.reason, offer.stale)
+            basket.add(raw_path(offer.path), offer.role, offer.reason)
         for path, reason in ranking.reasons.items():
             for governing in [] if basket.full else files.instructions(path):
                 basket.add(governing, INSTRUCTION, "instruction")
@@ -102,7 +101,7 @@ class _Basket:
     def full(self) -> bool:
         return len(self._taken) == self._budget.items
 
-    def add(self, path: bytes, role: str, reason: str, stale: bool = False) -> None:
+    def add(self, path: bytes, role: str, reason: str) -> None:
         if role == INSTRUCTION:
             path = self._through_link(path)
         if path in self._seen:
@@ -118,7 +117,7 @@ class _Basket:
             item = Item("gitlink", name, commit=oid, role="dependency", reason=reason)
         else:
             authority = Authority(name, "repository-instructions", self._opened.view.tree)
-            item = Item("blob", name, oid, role=role, reason=reason, stale=stale or None)
+            item = Item("blob", name, oid, role=role, reason=reason)
             item.authority = authority if role == INSTRUCTION else None
         self._taken.append((item, body))
 

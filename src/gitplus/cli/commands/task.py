@@ -1,0 +1,233 @@
+"""`git+ task`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from gitplus.audit.finding import find_session, unfetched
+from gitplus.cli import advice, durations, options, phrases, terminal
+from gitplus.cli.sheet import BOLD, DOUBT, Row, show_rows
+from gitplus.errors import BadInput
+from gitplus.ledger.content import State
+from gitplus.ledger.store import Store
+from gitplus.ledger.writer import Writer
+from gitplus.records.task import OUTCOMES, TaskClosed, TaskOpened
+from gitplus.trust.verdict import Verdict
+from gitplus.work import writing
+from gitplus.work.reading import checked_membership
+from gitplus.work.tasks import board, changes
+from gitplus.work.tasks.task import Task
+
+_pulls = click.option("--pull", "pulls", multiple=True, callback=options.listed, help="A pull request's URL or number.")
+
+
+def _changing(function: Callable[..., None]) -> Callable[..., None]:
+    return click.argument("task")(options.key(options.repo(function)))
+
+
+@click.group("task")
+def command() -> None:
+    """Open, claim and close tasks. TASK is an id or the start of one."""
+
+
+@command.command("open")
+@click.option("--title", required=True, help="What is to be done, kept as erasable content.")
+@click.option("--description", default="", help="The details, kept likewise.")
+@click.option("--ref", "refs", multiple=True, callback=options.listed, help="A branch that it is about.")
+@_pulls
+@click.option("--parent", metavar="TASK", help="The task that it is part of.")
+@options.key
+@options.repo
+def open_command(
+    title: str,
+    description: str,
+    refs: list[str],
+    pulls: list[str],
+    parent: str | None,
+    key: Path | None,
+    repo: Path | None,
+) -> None:
+    """Open a task, and print its id.
+
+    \b
+    Example:
+      git+ task open --title "Fix the auth policy" --ref main
+    """
+    store = Store.open(repo)
+    opened = TaskOpened(
+        title=title,
+        description=description,
+        refs=[writing.full_ref(store.checkout, ref) for ref in refs],
+        pulls=_links(pulls),
+        parent=board.find_task(store, parent) if parent else None,
+    )
+    with Writer.open(store, terminal.say, key) as writer:
+        name, scrubbed = changes.open_task(writer, opened)
+    if scrubbed:
+        terminal.say("something that looks like a credential was left out of the text")
+    click.echo(name)
+
+
+@command.command("list")
+@click.option("--all", "every", is_flag=True, help="Add those that are closed, redacted or not trusted.")
+@click.option("--available", is_flag=True, help="Only those that can be claimed now.")
+@click.option("--parent", metavar="TASK", help="Only the parts of this task.")
+@options.as_json
+@options.repo
+def list_command(every: bool, available: bool, parent: str | None, as_json: bool, repo: Path | None) -> None:
+    """List the tasks that are open or claimed, newest first.
+
+    \b
+    Example:
+      git+ task list --available
+    """
+    store = Store.open(repo)
+    above, found = parent and board.find_task(store, parent), board.list_tasks(store)
+    tasks = [task for task in found if every or (task.exists and not task.closed)]
+    tasks = [task for task in tasks if (task.available or not available) and (not above or task.parent == above)]
+    doubted = sum(not task.exists and task.text is not State.REDACTED for task in found)
+    if notice := unfetched(store, checked_membership(store)):
+        terminal.say(str(notice))
+    elif doubted and not every:
+        terminal.say(f"left out: {phrases.some(doubted, 'task')} whose opening is not trusted; see --all")
+    elif not tasks:
+        terminal.say("no task matches; see --all" if found else "no task yet; start one with `git+ task open`")
+    if as_json:
+        terminal.show_json({"tasks": tasks})
+    elif tasks:
+        rows = [[phrases.short_session(task.task), _status(task), _title(task)] for task in tasks]
+        terminal.show(terminal.fitted(terminal.table(["TASK", "STATUS", "TITLE"], rows, [])))
+
+
+@command.command("show")
+@click.argument("task")
+@options.as_json
+@options.repo
+def show_command(task: str, as_json: bool, repo: Path | None) -> None:
+    """Show a task, checking every signature.
+
+    \b
+    Example:
+      git+ task show 01a2d53f
+    """
+    found = board.show_task(Store.open(repo), task)
+    terminal.show_json(found) if as_json else _show(found)
+
+
+@command.command("claim")
+@click.option("--ttl", default="1h", show_default=True, help="How long the claim holds: 30m, 2d, or seconds.")
+@click.option("--renew", is_flag=True, help="Replace a claim of your own key.")
+@_changing
+def claim_command(task: str, ttl: str, renew: bool, key: Path | None, repo: Path | None) -> None:
+    """Take a task for a while. It fails if the task is taken.
+
+    Other clones see the claim after a sync.
+
+    \b
+    Example:
+      git+ task claim 01a2d53f --ttl 30m
+    """
+    span = int(ttl) * 1000 if ttl.isdecimal() and len(ttl) < 10 else durations.milliseconds(ttl, "--ttl")
+    if not span:
+        raise BadInput("A claim of no length would hold nothing", "Give --ttl a span such as 30m.")
+    _change(Store.open(repo), key, task, lambda writer, name: changes.claim(writer, name, span, renew=renew))
+
+
+@command.command("release")
+@_changing
+def release_command(task: str, key: Path | None, repo: Path | None) -> None:
+    """Give up your claim.
+
+    \b
+    Example:
+      git+ task release 01a2d53f
+    """
+    _change(Store.open(repo), key, task, changes.release)
+
+
+@command.command("close")
+@click.option("--outcome", type=click.Choice(OUTCOMES, case_sensitive=False), default=OUTCOMES[0], show_default=True)
+@_pulls
+@click.option("--session", "sessions", multiple=True, callback=options.listed, help="A session that did the work.")
+@_changing
+def close_command(
+    task: str, outcome: str, pulls: list[str], sessions: list[str], key: Path | None, repo: Path | None
+) -> None:
+    """Close a task that you opened.
+
+    \b
+    Example:
+      git+ task close 01a2d53f --session 01a2d540 --pull 42
+    """
+    store = Store.open(repo)
+    closed = TaskClosed(outcome=outcome, pulls=_links(pulls), sessions=[find_session(store, s)[0] for s in sessions])
+    _change(store, key, task, lambda writer, name: changes.close(writer, name, closed))
+
+
+@command.command("reopen")
+@_changing
+def reopen_command(task: str, key: Path | None, repo: Path | None) -> None:
+    """Reopen a task that you opened.
+
+    \b
+    Example:
+      git+ task reopen 01a2d53f
+    """
+    _change(Store.open(repo), key, task, changes.reopen)
+
+
+@command.command("reparent")
+@click.option("--parent", required=True, metavar="TASK", help="The new parent, or '' for none.")
+@_changing
+def reparent_command(task: str, parent: str, key: Path | None, repo: Path | None) -> None:
+    """File a task under another.
+
+    \b
+    Example:
+      git+ task reparent 01a2d53f --parent 01a2d4e0
+    """
+    store = Store.open(repo)
+    above = board.find_task(store, parent) if parent else None
+    _change(store, key, task, lambda writer, name: changes.reparent(writer, name, above))
+
+
+def _links(pulls: list[str]) -> list[str]:
+    return [writing.permanent(pull, "pull request") for pull in pulls]
+
+
+def _change(store: Store, key: Path | None, wanted: str, change: Callable[[Writer, str], Task]) -> None:
+    name = board.find_task(store, wanted)
+    with Writer.open(store, terminal.say, key) as writer:
+        _show(change(writer, name))
+
+
+def _status(task: Task) -> str:
+    return task.closed.outcome[:12] if task.closed else task.status if task.exists else "-"
+
+
+def _title(task: Task) -> str:
+    if task.text is not State.PRESENT:
+        return f"({task.text.replace('-', ' ')})"
+    return " ".join(task.title.split()) if task.exists else "(not trusted)"
+
+
+def _show(task: Task) -> None:
+    show_rows([Row(None, [f"Task {task.task}"], BOLD), *(row._replace(indent=2) for row in _rows(task))])
+
+
+def _rows(task: Task) -> Iterator[Row]:
+    yield Row("title", [_title(task)])
+    yield from (Row("", [line]) for line in task.description.splitlines() if line.strip())
+    yield Row("status", [f"closed as {task.closed.outcome}" if task.closed else _status(task)])
+    if task.claim:
+        yield Row("claim", [f"by {task.claim.by[:23]}", f"until {phrases.local_time(task.claim.expires_at)}"])
+    if task.opened_at:
+        yield Row("opened", [f"by {task.openers[0][:23]}", phrases.local_time(task.opened_at)])
+    yield Row("branch", [ref.removeprefix("refs/heads/") for ref in task.refs])
+    yield Row("pulls", task.pulls)
+    yield Row("parent", [task.parent] if task.parent else [])
+    yield Row("children", list(map(phrases.short_session, task.children)))
+    yield Row("sessions", task.sessions)
+    yield Row("ignored", list(map(phrases.short_record, task.ignored)), DOUBT)
+    yield from advice.problem_rows(p for p in task.problems if p.kind is not Verdict.REDACTED or task.exists)

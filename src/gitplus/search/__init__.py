@@ -1,0 +1,1 @@
+"""Full-text search over what trusted records say. The index is derived, and goes whenever anything is erased."""
