@@ -91,9 +91,7 @@ def _ask_for_text(store: Store, launch: Launch) -> list[str]:
         return [str(error)]
     if launch.backend and (launch.backend.default or any(launch.backend.agents.values())):
         return ["only the text that the agent already sends to your backend is captured"]
-    launch.env.update(
-        transcript.SWITCHES | {name: os.environ[name] for name in transcript.SWITCHES.keys() & os.environ}
-    )
+    launch.env.update({name: os.environ.get(name, on) for name, on in transcript.switches(launch.harness).items()})
     return []
 
 

@@ -16,12 +16,6 @@ from gitplus.records.trace import Capture, InvocationTelemetry, Message, Sightin
 SETTING = "gitplus.capturecontent"
 MAX_CHARACTERS = 2**20
 """Of one attribute. A longer one is left out, and the text says so."""
-SWITCHES = {
-    "OTEL_LOG_USER_PROMPTS": "1",
-    "GEMINI_TELEMETRY_LOG_PROMPTS": "true",
-    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
-}
-"""What makes an agent send its text."""
 
 # Attribute names, or the starts of flattened ones, and the field that each goes to.
 _FIELDS = {
@@ -37,6 +31,15 @@ _HIDDEN = ("<REDACTED>", "[REDACTED]")
 def is_wanted(checkout: Repository) -> bool:
     """Whether the user has turned capture on. Nothing in a work tree can."""
     return (checkout.setting(SETTING) or "").lower() in ("true", "yes", "on", "1")
+
+
+def switches(harness: str | None) -> dict[str, str]:
+    """The variables that make an agent send its text."""
+    return {
+        "OTEL_LOG_USER_PROMPTS": "1",
+        "GEMINI_TELEMETRY_LOG_PROMPTS": "true",
+        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true" if harness == "copilot" else "SPAN_ONLY",
+    }
 
 
 class Transcript:

@@ -18,7 +18,11 @@ from gitplus.records.document import MAX_COUNT
 from gitplus.work import writing
 from gitplus.work.writing import permanent
 
-_session = click.option("--session", help="An id or the start of one. The default is the latest.")
+_session = click.option(
+    "--session",
+    envvar="GITPLUS_SESSION",
+    help="An id or the start of one. The default is this `git+ run`'s, or the latest.",
+)
 _note = click.option("--note", help="Free text, kept as erasable content.")
 _TOKENS = click.IntRange(0, MAX_COUNT)
 

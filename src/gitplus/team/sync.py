@@ -7,53 +7,24 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from gitplus.errors import StorageError
 from gitplus.git import refs
-from gitplus.git.reader import Objects
 from gitplus.git.shelf import Shelf
 from gitplus.git.transit import Transit, Unreachable, without_secrets
 from gitplus.ledger import pin
-from gitplus.ledger.content_tree import ContentTree
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.removals import Removed, removed
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids
 from gitplus.records.ids import CHECKPOINT_REF, CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
-from gitplus.records.record import Record
-from gitplus.team import comparing, content_merge, erasure, founding, pushing, receiving, remotes, turn
+from gitplus.team import content_merge, erasure, exchange, founding, pushing, receiving, remotes, turn
 from gitplus.team.comparing import Heads
-from gitplus.team.moving import batches
+from gitplus.team.exchange import Progress, Report
 from gitplus.trust.membership import Membership
-from gitplus.trust.verdict import Problem, Verdict
-
-Progress = Callable[[str, int, int], None]
-"""Hears of a step, and of how many of how many refs it has done."""
 
 _ROUNDS = 10
 _TRUST = (GENESIS_REF, TRUST_LOG_REF)
-
-
-class Report(msgspec.Struct, rename="camel"):
-    """`received` and `sent` count each ref's records. Content counts as 1, or by the piece in a dry run."""
-
-    remote: str
-    received: dict[str, int] = {}
-    sent: dict[str, int] = {}
-    joined: int = 0
-    erased: int = 0
-    yielded: bool = False
-    pinned: bool = False
-    refused: dict[str, str] = {}
-    damaged_there: list[Problem] = []
-    damaged_here: list[Problem] = []
-
-    @property
-    def failed(self) -> bool:
-        """Whether something was left behind."""
-        return bool(self.refused or self.damaged_there or self.damaged_here)
 
 
 class Sync:
@@ -125,10 +96,17 @@ class Sync:
         if not dry_run:
             transit.adopt()
         self._agree_on_trust(transit, ours, theirs, dry_run)
-        going, read = self._exchange_records(transit, ours, theirs, dry_run)
+        moved = exchange.Exchange()
+        for batch in exchange.differences(
+            transit.view if dry_run else store.records, ours, theirs, report, self._progress
+        ):
+            if not dry_run:
+                batch = exchange.undamaged(batch, self.membership, report)
+                report.joined += receiving.take_in(store, batch, ours, theirs, self.writer)
+            moved.note(batch, ours, theirs, report)
 
         # Tombstones are read before any content moves, and where they cannot be, it stays.
-        self._gone = gone = removed(store, read=read)
+        self._gone = gone = removed(store, read=moved.read)
         stuck = [*report.refused, *(found.ref or "" for found in (*report.damaged_there, *report.damaged_here))]
         held = {ids.name_of(ref) for ref in (*stuck, *gone.unread) if ref.startswith((*ids.RECORD_REFS, CONTENT_REFS))}
         names = {
@@ -136,10 +114,13 @@ class Sync:
         }
         names = (names | {name for name, _, _ in erasure.pending(store, gone)}) - held
         if dry_run:
-            report.sent = going | self._content_leaving(transit, names, ours, theirs, gone) if push else {}
+            leaving = moved.going | exchange.content_leaving(transit.view, names, ours, theirs, gone)
+            leaving[GENESIS_REF] = int(GENESIS_REF in ours and not self._shares_genesis)
+            leaving[TRUST_LOG_REF] = 1 if report.yielded else self._unsent_entries()
+            report.sent = {ref: count for ref, count in leaving.items() if count and push}
             return False
         report.received |= dict.fromkeys(content_merge.merge(store, sorted(names), theirs, gone), 1)
-        return push and self._push(transit, theirs, going, names, gone, CHECKPOINT_REF not in stuck)
+        return push and self._push(transit, theirs, moved.going, names, gone, CHECKPOINT_REF not in stuck)
 
     def _agree_on_trust(self, transit: Transit, ours: Heads, theirs: Heads, dry_run: bool) -> None:
         store, alike = self._store, all(ours.get(ref) == theirs.get(ref) for ref in _TRUST)
@@ -160,38 +141,6 @@ class Sync:
         if yours:
             self._pin(yours)
 
-    def _exchange_records(
-        self, transit: Transit, ours: Heads, theirs: Heads, dry_run: bool
-    ) -> tuple[dict[str, int], dict[str, list[Record]]]:
-        """Take in what is good. Returns how many records each ref has to send, and the histories that were read."""
-        report, going, read = self.report, {}, {}
-        skipped = {*_TRUST, *report.refused}
-        differing = sorted(
-            r for r in {*ours, *theirs} - skipped if ours.get(r) != theirs.get(r) and not r.startswith(CONTENT_REFS)
-        )
-        for number, batch in enumerate(batches(differing)):
-            self._progress("Checking", number * 1000, len(differing))
-            found = comparing.compare(transit.view if dry_run else self._store.records, batch, ours, theirs)
-            good = {ref: difference for ref, difference in found.items() if not difference.too_long}
-            report.damaged_there += [Problem("", Verdict.TOO_LONG, ref=ref) for ref in found.keys() - good.keys()]
-            if not dry_run:
-                comparing.verify_new(good)
-                for ref in list(good):
-                    there, here = good[ref].damage(ref, self.membership)
-                    report.damaged_there += there
-                    report.damaged_here += here
-                    if there or here:
-                        del good[ref]
-                report.joined += receiving.take_in(self._store, good, ours, theirs, self.writer)
-            for ref, difference in good.items():
-                if difference.incoming:
-                    report.received[ref] = report.received.get(ref, 0) + len(difference.incoming)
-                if difference.outgoing:
-                    going[ref] = len(difference.outgoing)
-                if ref not in ours or ref not in theirs:
-                    read[ref] = [*difference.incoming, *difference.outgoing]
-        return going, read
-
     def _push(
         self, transit: Transit, theirs: Heads, going: dict[str, int], names: set[str], gone: Removed, logged: bool
     ) -> bool:
@@ -204,7 +153,7 @@ class Sync:
             self.membership = membership = writer.membership()
         ours = self._ours()
         going |= {CONTENT_REFS + name: 1 for name in names}
-        going[TRUST_LOG_REF] = sum(entry.oid not in self._their_log for entry in membership.log)
+        going[TRUST_LOG_REF] = self._unsent_entries()
         outgoing = {ref: ours[ref] for ref in going if ref in ours and ours[ref] != theirs.get(ref)}
         if not self._shares_genesis:  # Alone, so that of two founders only one goes on.
             refused = transit.push({ref: ours[ref] for ref in _TRUST if ref in ours}, {})
@@ -222,18 +171,8 @@ class Sync:
         report.refused |= pusher.refused
         return any(map(pushing.is_race, pusher.refused.values()))
 
-    def _content_leaving(
-        self, transit: Transit, names: set[str], ours: Heads, theirs: Heads, gone: Removed
-    ) -> dict[str, int]:
-        mine = self.membership
-        leaving = {GENESIS_REF: int(bool(mine) and not self._shares_genesis)}
-        unsent = sum(entry.oid not in self._their_log for entry in mine.log) if mine else 0
-        leaving[TRUST_LOG_REF] = 1 if self.report.yielded else unsent
-        with Objects(transit.view) as objects:
-            for ref in (CONTENT_REFS + name for name in names):
-                new = ContentTree(objects, ours.get(ref)).entries() - ContentTree(objects, theirs.get(ref)).entries()
-                leaving[ref] = sum(entry.record not in gone.records for entry in new)
-        return {ref: count for ref, count in leaving.items() if count}
+    def _unsent_entries(self) -> int:
+        return sum(entry.oid not in self._their_log for entry in self.membership.log) if self.membership else 0
 
     def _pin(self, membership: Membership) -> None:
         if not (pin.pinned(self._store) or self.report.pinned):

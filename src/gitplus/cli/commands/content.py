@@ -49,8 +49,14 @@ def command(record: str, as_json: bool, repo: Path | None) -> None:
                 if role == TEXT and data:
                     text = {k: v for k, v in msgspec.json.decode(data, type=dict[str, object]).items() if k != "salt"}
                     pieces[role]["fields"] = text
-                    rows += [Row(name, list(map(str, v if isinstance(v, list) else [v]))) for name, v in text.items()]
+                    rows += [
+                        Row(name, list(map(_worded, v if isinstance(v, list) else [v]))) for name, v in text.items()
+                    ]
     if as_json:
         terminal.show_json({"record": ids.qualify(found.oid), "trust": verdict, "content": pieces})
     else:
         show_rows(rows or [Row(None, ["That record names no content."])])
+
+
+def _worded(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

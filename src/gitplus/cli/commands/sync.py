@@ -15,7 +15,8 @@ from gitplus.ledger.keys import own_fingerprint
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.team import after_push
-from gitplus.team.sync import Report, Sync
+from gitplus.team.exchange import Report
+from gitplus.team.sync import Sync
 from gitplus.trust.advice import admission
 from gitplus.trust.membership import Membership
 

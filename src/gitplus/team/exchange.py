@@ -1,0 +1,99 @@
+"""What one sync moves: the report of it, the exchange of records, and the preview of a dry run."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+
+from gitplus.git.reader import Objects
+from gitplus.git.repository import Repository
+from gitplus.ledger.content_tree import ContentTree
+from gitplus.ledger.removals import Removed
+from gitplus.records.ids import CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
+from gitplus.records.record import Record
+from gitplus.team import comparing
+from gitplus.team.comparing import Difference, Heads
+from gitplus.team.moving import batches
+from gitplus.trust.membership import Membership
+from gitplus.trust.verdict import Problem, Verdict
+
+Progress = Callable[[str, int, int], None]
+"""Hears of a step, and of how many of how many refs it has done."""
+
+
+class Report(msgspec.Struct, rename="camel"):
+    """`received` and `sent` count each ref's records. Content counts as 1, or by the piece in a dry run."""
+
+    remote: str
+    received: dict[str, int] = {}
+    sent: dict[str, int] = {}
+    joined: int = 0
+    erased: int = 0
+    yielded: bool = False
+    pinned: bool = False
+    refused: dict[str, str] = {}
+    damaged_there: list[Problem] = []
+    damaged_here: list[Problem] = []
+
+    @property
+    def failed(self) -> bool:
+        """Whether something was left behind."""
+        return bool(self.refused or self.damaged_there or self.damaged_here)
+
+
+@dataclass
+class Exchange:
+    """Of the refs that are good, how many records each has to send, and the whole histories that were read."""
+
+    going: dict[str, int] = field(default_factory=dict)
+    read: dict[str, list[Record]] = field(default_factory=dict)
+
+    def note(self, good: Mapping[str, Difference], ours: Heads, theirs: Heads, report: Report) -> None:
+        """Count a batch."""
+        for ref, difference in good.items():
+            if difference.incoming:
+                report.received[ref] = report.received.get(ref, 0) + len(difference.incoming)
+            if difference.outgoing:
+                self.going[ref] = len(difference.outgoing)
+            if ref not in ours or ref not in theirs:
+                self.read[ref] = [*difference.incoming, *difference.outgoing]
+
+
+def differences(
+    repository: Repository, ours: Heads, theirs: Heads, report: Report, progress: Progress
+) -> Iterator[dict[str, Difference]]:
+    """The record refs that differ, a batch at a time."""
+    skipped = {GENESIS_REF, TRUST_LOG_REF, *report.refused}
+    chains = (ref for ref in {*ours, *theirs} - skipped if not ref.startswith(CONTENT_REFS))
+    differing, done = sorted(ref for ref in chains if ours.get(ref) != theirs.get(ref)), 0
+    for batch in batches(differing):
+        progress("Checking", done, len(differing))
+        found = comparing.compare(repository, batch, ours, theirs)
+        report.damaged_there += [Problem("", Verdict.TOO_LONG, ref=ref) for ref in found if found[ref].too_long]
+        yield {ref: difference for ref, difference in found.items() if not difference.too_long}
+        done += len(batch)
+
+
+def undamaged(found: dict[str, Difference], membership: Membership | None, report: Report) -> dict[str, Difference]:
+    """Check what is new on either side, and report the refs that fail."""
+    comparing.verify_new(found)
+    good = {}
+    for ref, difference in found.items():
+        there, here = difference.damage(ref, membership)
+        report.damaged_there += there
+        report.damaged_here += here
+        if not (there or here):
+            good[ref] = difference
+    return good
+
+
+def content_leaving(
+    view: Repository, names: Collection[str], ours: Heads, theirs: Heads, gone: Removed
+) -> dict[str, int]:
+    """How many pieces each content ref has that the remote lacks."""
+    leaving = {}
+    with Objects(view) as objects:
+        for ref in (CONTENT_REFS + name for name in names):
+            new = ContentTree(objects, ours.get(ref)).entries() - ContentTree(objects, theirs.get(ref)).entries()
+            leaving[ref] = sum(entry.record not in gone.records for entry in new)
+    return leaving
