@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import IO, Self
 
 from gitplus.git.repository import Repository
@@ -60,17 +61,26 @@ class Objects:
         self._process = self._process or self._repository.spawn("cat-file", "--batch")
         return self._process
 
+    def expect(self, commit: str, *files: bytes) -> None:
+        """Load a commit that is not here yet, with its tree and some files in it, in one exchange with Git."""
+        if commit not in self._loaded:
+            paths = (b"%b:%b" % (commit.encode(), name) for name in (b"", *files))
+            self._loaded.update((oid, found) for oid, found in self._ask(commit.encode(), *paths) if found)
+
     def _fetch(self, oid: str) -> tuple[bytes, bytes] | None:
+        return next((found for _, found in self._ask(oid.encode())), None)
+
+    def _ask(self, *names: bytes) -> list[tuple[str, tuple[bytes, bytes] | None]]:
         process = self.start()
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError):
-            process.stdin.write(f"{oid}\n".encode())
+            process.stdin.write(b"\n".join(names) + b"\n")
             process.stdin.flush()
-        for _, found in _answers(process.stdout, self._limit):
-            return found
-        self.__exit__()  # Git exits on a corrupt object.
-        return None
+        answers = list(islice(_answers(process.stdout, self._limit), len(names)))
+        if len(answers) < len(names):
+            self.__exit__()  # Git exits on a corrupt object.
+        return answers
 
 
 class _AllBut:

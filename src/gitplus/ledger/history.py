@@ -118,6 +118,7 @@ def walk(objects: Objects, ref: str, head: str, bound: tuple[str, int], known: C
 
 def open_record(objects: Objects, name: bytes, oid: str) -> Record:
     """One commit as a record, with no signature checked."""
+    objects.expect(oid, name + b".json", name + b".sig")
     if (data := objects.get(oid, b"commit")) is None:
         return Record(oid, (), "missing")
     tree_id, parents = parse_commit(data)
