@@ -280,3 +280,19 @@ def test_founders_who_all_push_at_once_end_with_one_genesis(team):
     assert written <= set(people[0].git("rev-list", REF).split())
     assert people[0].kinds() == {"signer-not-admitted"}
     assert len(people[0].git("ls-tree", "-r", "refs/hub/content/s").splitlines()) == 4
+
+
+def test_no_record_arrives_before_the_entry_that_introduces_its_signer(team, ann):
+    bob, eve = team.clone("bob"), team.clone("eve")
+    bob.note("bob")
+    eve.note("eve", session="t")
+    races, listings = [eve.sync], []
+
+    def meddle(step, *_):
+        if step == "Listing":
+            listings.append(team.server.kinds())
+        elif step == "Checking" and races:
+            races.pop()()
+
+    assert not bob.sync(meddle).failed
+    assert listings == [set(), {"signer-not-admitted"}]

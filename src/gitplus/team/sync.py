@@ -155,8 +155,10 @@ class Sync:
         going |= {CONTENT_REFS + name: 1 for name in names}
         going[TRUST_LOG_REF] = self._unsent_entries()
         outgoing = {ref: ours[ref] for ref in going if ref in ours and ours[ref] != theirs.get(ref)}
-        if not self._shares_genesis:  # Alone, so that of two founders only one goes on.
-            refused = transit.push({ref: ours[ref] for ref in _TRUST if ref in ours}, {})
+        # Trust goes first and alone: of two founders only one goes on, and no record arrives before its signer.
+        if not self._shares_genesis or TRUST_LOG_REF in outgoing:
+            first = (TRUST_LOG_REF,) if self._shares_genesis else _TRUST
+            refused = transit.push({ref: ours[ref] for ref in first if ref in ours}, {})
             report.refused |= refused
             if any(map(pushing.is_race, refused.values())):
                 return True
