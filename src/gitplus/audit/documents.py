@@ -8,6 +8,7 @@ from gitplus.audit.projection import Invocation, Operation
 from gitplus.audit.session import Session
 from gitplus.audit.sightings import duration
 from gitplus.records import trace
+from gitplus.records.document import known as _known
 
 Json = dict[str, Any]
 """Values may be record structs, which `records.document.encode` writes as they are."""
@@ -129,7 +130,3 @@ def _timing(fact: trace.Sighting) -> Json | None:
     took = duration(fact)
     timing: Json = msgspec.to_builtins(fact.timing)
     return timing if took is None else timing | {"latencyMs": took / 1e6}
-
-
-def _known(**fields: object) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}

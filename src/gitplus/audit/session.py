@@ -74,10 +74,10 @@ class Session(msgspec.Struct):
         call = next((row.call.fact for row in self.projection.invocations if row.call), None)
         dialect = (call.capture.mapping or "").partition("/")[0] if call and call.capture else ""
         named = next((lane.agent for lane in self.projection.lanes if lane.agent), None)
-        return _CODING_AGENTS.get(dialect) or named
+        return CODING_AGENTS.get(dialect) or named
 
 
-_CODING_AGENTS = {
+CODING_AGENTS = {
     "claude-code": "claude",
     "codex": "codex",
     "gemini-cli": "gemini",

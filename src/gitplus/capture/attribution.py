@@ -21,6 +21,15 @@ class _Call(NamedTuple):
     end: int
 
 
+def may_write(tool: ToolOperation) -> bool:
+    return not (only_reads(tool) or _DELEGATES(tool.tool.name))
+
+
+def call_key(record: Reference, tool: ToolOperation) -> Hashable:
+    """What the sightings of one tool call share."""
+    return tool.tool.call_id or own_span(tool) or repr(record)
+
+
 class Suspects:
     """The latest tool calls that may have written something. Times are in nanoseconds."""
 
@@ -29,9 +38,9 @@ class Suspects:
 
     def note(self, record: Reference, tool: ToolOperation) -> None:
         """Sightings of one call add up to the longest time that any of them gives it."""
-        if only_reads(tool) or _DELEGATES(tool.tool.name) or not (ran := interval(tool)):
+        if not may_write(tool) or not (ran := interval(tool)):
             return
-        key = tool.tool.call_id or own_span(tool) or repr(record)
+        key = call_key(record, tool)
         known = self._calls.get(key, _Call(record, *ran))
         self._calls[key] = _Call(known.record, min(known.start, ran[0]), max(known.end, ran[1]))
         if len(self._calls) > _REMEMBERED:

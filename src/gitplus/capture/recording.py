@@ -18,6 +18,7 @@ from gitplus.capture.recorder import Recorder
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import GitPlusError, StorageError
 from gitplus.ledger.writer import Writer
+from gitplus.links import settling
 from gitplus.otlp.receiver import Receiver
 from gitplus.otlp.request import Receipt, Request
 from gitplus.records import ids
@@ -91,6 +92,11 @@ class Recording:
             recorder.close("none", [*ending, *self._watch.losses])
         finally:
             self.notices += self._forwarder.close()
+
+    def link(self) -> None:
+        """Say which commits hold the session's work."""
+        with Writer(self._writer.store, self._writer.signer) as writer:
+            settling.record(writer.store, lambda: writer, self._session)
 
     def read_back(self) -> Session:
         """The session as any reader now finds it. Its summary is signed on the way, if that can be done."""

@@ -18,6 +18,7 @@ from gitplus.errors import BadInput, reason
 from gitplus.ledger.parcel import scanner_for
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.links import trailer
 from gitplus.otlp.listen import listen
 from gitplus.records import ids
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from gitplus.audit.session import Session
     from gitplus.capture.recording import Recording
 
-SESSION_VARIABLE = "GITPLUS_SESSION"
+SESSION_VARIABLE = trailer.SESSION_VARIABLE
 """Tells an exporter inside the program which session the run records into."""
 _READ_BACK_AT_MOST = 5000  # Records. Summing up a longer session would keep the user waiting.
 
@@ -55,7 +56,7 @@ def run(
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
             launch = wire(command, os.environ, endpoint, Path(scratch))
             hooks = _listen_for_hooks(scratch, cleanup)
-            transitions = Transitions(writer.store.checkout, session)
+            transitions = Transitions(writer.store.checkout, session, coding_agent=bool(launch.harness))
             cleanup.callback(transitions.abandon)
         except Exception as error:
             say(f"not recording: {reason(error)}")
@@ -64,7 +65,8 @@ def run(
             say(notice)
 
         # The child starts first. What it sends while the receiver loads waits in the socket's backlog.
-        child = Child(launch.argv, {**launch.env, SESSION_VARIABLE: session})
+        git_dir = str(writer.store.checkout.git_dir)
+        child = Child(launch.argv, {**launch.env, SESSION_VARIABLE: session, trailer.REPOSITORY_VARIABLE: git_dir})
         result = Result(0, session)
         try:
             from gitplus.capture.recording import Recording
@@ -107,6 +109,7 @@ def _listen_for_hooks(scratch: str, cleanup: ExitStack) -> int | None:
 
 def _finish(recording: "Recording", result: Result) -> None:
     _attempt(result, "the session was not closed", lambda: recording.finish(result.status))
+    _attempt(result, "its commits were not linked", recording.link)
     result.notices += recording.notices
     result.records = recording.records
     if result.records <= _READ_BACK_AT_MOST:

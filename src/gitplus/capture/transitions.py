@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from gitplus.audit.causes import TOOL_STOPS
 from gitplus.capture.attribution import Suspects
+from gitplus.capture.authorship import STIR, Authorship
 from gitplus.capture.selection import only_reads
 from gitplus.context.caps import MAX_PATHS
 from gitplus.context.private import PrivateStore
 from gitplus.context.snapshots import Snapshot, Snapshots
 from gitplus.errors import StorageError
 from gitplus.git.repository import Repository
+from gitplus.links.timing import Signals
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.trace import (
@@ -32,6 +34,8 @@ Written = Sequence[tuple[str, Fact]]
 """Records that were just written: each one's hex id and fact."""
 
 _REPORT_DELAY = 10 * 10**9  # How long a transition waits to hear of the tool call that caused it.
+GLANCE = 0.5  # Seconds between the snapshots that tell a person's lines from the agent's. They make no record.
+_GLANCE_REST = 25  # A slow work tree is looked at less often: for one part in this many of the time.
 _CAPTURE = Capture("snapshot")
 
 
@@ -47,9 +51,15 @@ class _Change(NamedTuple):
 
 
 class Transitions:
-    """One session's transitions. The first snapshot starts at once, and stands for `moment` if that is given."""
+    """One session's transitions. The first snapshot starts at once, and stands for `moment` if that is given.
 
-    def __init__(self, checkout: Repository, session: str, moment: int | None = None) -> None:
+    `coding_agent` says that the session writes only through tool calls.
+    """
+
+    def __init__(
+        self, checkout: Repository, session: str, moment: int | None = None, *, coding_agent: bool = False
+    ) -> None:
+        self._authorship: Authorship | None = None
         self._session = session
         self._moment = moment
         self._record: Callable[[Sequence[Fact]], object] | None = None
@@ -63,6 +73,9 @@ class Transitions:
         if checkout.work_tree:
             try:
                 self._snapshots = Snapshots(PrivateStore(checkout))
+                signals = Signals((moment or time.time_ns()) // 10**6)
+                signals.only_tools, signals.tells_tools = coding_agent, moment is not None
+                self._authorship = Authorship(self._snapshots, session, signals)
             except OSError as error:
                 self._error = error
             else:
@@ -75,6 +88,8 @@ class Transitions:
     def saw(self, written: Written) -> None:
         """A tool call that may write is a boundary. So is a model call, for a producer that reports no tools."""
         for record, fact in _entries(written):
+            if self._authorship:
+                self._authorship.saw(record, fact)
             if type(fact) is ToolOperation:
                 self._reports_tools = True
                 if not only_reads(fact):
@@ -83,6 +98,11 @@ class Transitions:
                     self.boundary()
             elif type(fact) is InvocationTelemetry and not self._reports_tools and not _asks_for_tools(fact):
                 self.boundary()
+
+    def quote(self, call: str, texts: Sequence[str]) -> None:
+        """Hear the arguments of a tool call, which show the lines that it wrote."""
+        if self._authorship:
+            self._authorship.quote(call, texts)
 
     def boundary(self) -> None:
         """Have a snapshot taken soon."""
@@ -103,8 +123,8 @@ class Transitions:
                 self._record = None
         if late:
             raise StorageError(f"The snapshot took over {patience:g} s", "Have Git ignore large generated folders.")
-        if self._error:
-            raise self._error
+        if error := self._error or (self._authorship and self._authorship.error):
+            raise error
 
     def abandon(self) -> None:
         """Clear up after a session that was never finished."""
@@ -121,14 +141,21 @@ class Transitions:
             except Exception as error:
                 self._error = error
                 return
-            ending = False
+            assert self._authorship
+            self._authorship.start(before.tree)
+            ending, pause, last = False, GLANCE, before
             while not ending:
-                due = self._due.wait(1 if self._waiting else None)
-                self._due.clear()
+                due = self._wait(self._authorship, pause)
+                if due:
+                    self._due.clear()
                 ending, began = self._ending.is_set(), time.time_ns()
                 try:
+                    now = snapshots.take()
+                    if now == last:
+                        pause = max(GLANCE, _GLANCE_REST * (time.time_ns() - began) / 1e9)
+                    self._authorship.look((last := now).tree, began)
                     if due or ending:
-                        before, since = self._step(snapshots, before, since), began
+                        before, since = self._step(snapshots, before, now, since), began
                         self._error = None
                     self._write(everything=False)
                 except Exception as error:
@@ -136,8 +163,15 @@ class Transitions:
                 if self._ending.wait((time.time_ns() - began) / 1e9):  # Rest as long as we worked.
                     self._due.set()
 
-    def _step(self, snapshots: Snapshots, before: Snapshot, since: int) -> Snapshot:
-        after = snapshots.take()
+    def _wait(self, authorship: Authorship, pause: float) -> bool:
+        """Until a snapshot is due, a file in use changes again, or the pause is over. Returns whether one is due."""
+        over = time.monotonic() + pause
+        while not self._due.wait(STIR * pause / GLANCE):
+            if time.monotonic() > over or authorship.is_stirred():
+                return False
+        return True
+
+    def _step(self, snapshots: Snapshots, before: Snapshot, after: Snapshot, since: int) -> Snapshot:
         if after != before:
             paths = snapshots.changes(before.tree, after.tree)
             snapshots.store.pin(self._session, [before.tree, after.tree])

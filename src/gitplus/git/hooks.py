@@ -16,7 +16,7 @@ _ASIDE = ".before-gitplus"
 def install(repository: Repository, name: str, script: str) -> Path:
     """Run `script` first. A shell hook keeps its name, since hook managers go by it; any other is moved aside."""
     remove(repository, name)
-    path = _path(repository, name)
+    path = folder(repository) / name
     block = _BEGIN + os.fsencode(script) + _END
     if os.access(path, os.X_OK) and not path.is_symlink() and (first := _SHELL(old := path.read_bytes())):
         path.write_bytes(first[0] + block + old[first.end() :])
@@ -32,7 +32,7 @@ def install(repository: Repository, name: str, script: str) -> Path:
 
 def remove(repository: Repository, name: str) -> None:
     """Leave the hook as it was before `install`."""
-    path = _path(repository, name)
+    path = folder(repository) / name
     if not path.is_file() or _BEGIN not in (text := path.read_bytes()):
         return
     if (rest := _BLOCK.sub(b"", text)) != _OURS:
@@ -43,7 +43,14 @@ def remove(repository: Repository, name: str) -> None:
         path.unlink()
 
 
-def _path(repository: Repository, name: str) -> Path:
-    if folder := repository.setting("core.hookspath"):
-        return (repository.work_tree or repository.git_dir) / os.path.expanduser(folder) / name
-    return repository.git_dir / "hooks" / name
+def has(repository: Repository, name: str, script: str) -> bool:
+    """Whether a hook runs this very script."""
+    path = folder(repository) / name
+    return os.access(path, os.X_OK) and _BEGIN + os.fsencode(script) in path.read_bytes()
+
+
+def folder(repository: Repository) -> Path:
+    """Where Git looks for hooks."""
+    if chosen := repository.setting("core.hookspath"):
+        return (repository.work_tree or repository.git_dir) / os.path.expanduser(chosen)
+    return repository.git_dir / "hooks"

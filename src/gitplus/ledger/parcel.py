@@ -58,6 +58,10 @@ class Parcel:
         """Add free text as a JSON object, without its credentials, and salted so that its id gives nothing away."""
         return self._add(encode({"salt": os.urandom(16).hex(), **self._scrub(fields)}))
 
+    def salted(self, data: bytes) -> str:
+        """Add bytes that hold a salt of their own, and no free text."""
+        return self._add(data)
+
     def blob(self, data: bytes) -> str:
         """Add bytes as they are. They are left out if a tombstone has removed the same bytes before."""
         self.unsalted.add(oid := self._add(data))

@@ -27,6 +27,11 @@ def nullable() -> Any:
     return msgspec.field(default_factory=lambda: None)
 
 
+def known(**fields: object) -> dict[str, Any]:
+    """A JSON object of the fields that are not None."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def type_of(fact: Fact) -> str:
     """The record type, such as `invocation-telemetry`."""
     return str(fact.__struct_config__.tag)

@@ -17,6 +17,7 @@ from gitplus.ledger import content, content_tree
 from gitplus.ledger.history import read_histories
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
+from gitplus.links import journal
 from gitplus.records import ids
 from gitplus.records.authority import fingerprint
 from gitplus.team import content_merge
@@ -115,7 +116,10 @@ def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
     doomed = set()
     for name, spared in live.items():
         dead = {ids.bare(named) for objects in gone.content.get(name, {}).values() for named in objects}
-        doomed |= dead | own.unpin(name, dead - spared if spared else None)
+        doomed |= dead | (unpinned := own.unpin(name, dead - spared if spared else None))
+        if unpinned or not spared:
+            journal.Journals(store.checkout.git_dir).erase(name)
+            doomed |= own.unpin(journal.pins_of(name), None)
     return own.erase(doomed.difference(*live.values()))
 
 

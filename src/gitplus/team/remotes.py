@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from gitplus.errors import BadInput
+from gitplus.git import refs
 from gitplus.git.repository import Repository
 from gitplus.records import ids
 
@@ -23,6 +24,15 @@ def choose(checkout: Repository, given: str | None) -> str:
         f"There is no remote called {name}, so nothing was sent",
         "Name one, as in `git+ sync REMOTE`, or choose one with `git config gitplus.remote REMOTE`.",
     )
+
+
+def pushed(checkout: Repository, remote: str, branches: Mapping[str, str]) -> list[str]:
+    """The tips of the code that is known to have reached a remote, which lists these `branches`.
+
+    A remote that has no code keeps the records of `origin`'s.
+    """
+    tracked = refs.under(checkout, f"refs/remotes/{remote}/") if f"remote.{remote}.url" in checkout.config else {}
+    return [*branches.values(), *tracked.values()] or list(refs.under(checkout, "refs/remotes/origin/").values())
 
 
 def synced(heads: Mapping[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from gitplus.ledger.history import read_membership
 from gitplus.ledger.removals import Removed, removed
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.links import settling
 from gitplus.records import ids
 from gitplus.records.ids import CHECKPOINT_REF, CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
 from gitplus.team import content_merge, erasure, exchange, founding, pushing, receiving, remotes, turn
@@ -52,7 +53,10 @@ class Sync:
         with turn.alone(store), self._cleanup:
             try:
                 with Transit(store.checkout, store.records, self._remote) as transit:
+                    linked = self._link(transit, dry_run) if push else []
                     self._rounds(transit, push, dry_run)
+                    for ref in (prefix + name for name in linked for prefix in (ids.SESSION_REFS, CONTENT_REFS)):
+                        self.report.sent[ref] = self.report.sent.get(ref, 0) + 1
             finally:
                 if not dry_run:
                     self.report.erased = erasure.erase(store, self._gone or removed(store)).objects
@@ -64,6 +68,20 @@ class Sync:
         """The user's writer."""
         self._opened = self._opened or self._cleanup.enter_context(self._open())
         return self._opened
+
+    def _link(self, transit: Transit, dry_run: bool) -> list[str]:
+        """Write the links of new commits. A dry run writes none, and returns the sessions whose fingerprints wait."""
+        store, remote = self._store, self._remote
+
+        def pushed() -> list[str]:
+            return remotes.pushed(store.checkout, remote, transit.listing("refs/heads/*"))
+
+        self._progress("Linking", 0, 0)
+        if dry_run:
+            return settling.share(store, None, self.report.remote, pushed)
+        settling.record(store, self.writer)
+        settling.share(store, self.writer, self.report.remote, pushed)
+        return []
 
     def _rounds(self, transit: Transit, push: bool, dry_run: bool) -> None:
         report = self.report

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import gitplus
-from gitplus.capture.enable import edits, hook_files, repository, scripts, user
+from gitplus.capture.enable import edits, git_hooks, hook_files, repository, scripts, user
 from gitplus.capture.harness import settings
 from gitplus.capture.harness.agents import AGENTS
 from gitplus.capture.harness.base import Start
@@ -52,6 +52,8 @@ def examine(store: Store) -> list[Finding]:
     enabled = repository.is_enabled(checkout)
     if enabled:
         findings.append(_tried("hooks", probes.hooks))
+        if absent := git_hooks.missing(checkout):
+            findings.append(Finding("git hooks", "wrong", f"Our lines are not in {', '.join(absent)}.", _REPAIR))
         if fault := edits.read(checkout.git_dir / CHANNELS / LAST_FAULT):
             findings.append(Finding("last turn", "wrong", f"With hooks alone, {fault.rstrip('.')}."))
     else:

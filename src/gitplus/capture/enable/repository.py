@@ -1,4 +1,4 @@
-"""Enables and disables one repository. Git's own hooks and settings are never touched."""
+"""Enables and disables one repository. Git's own settings are never touched."""
 
 import os
 from functools import partial
@@ -6,15 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from gitplus.capture.enable import edits, hook_files, scripts, state, user
+from gitplus.capture.enable import edits, git_hooks, hook_files, scripts, state, user
 from gitplus.capture.hooks.entry import ENABLED
 from gitplus.errors import BadInput
+from gitplus.git import hooks
 from gitplus.git.repository import Repository
 
 
 class _Enabled(msgspec.Struct):
     id: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
     changed: list[edits.Edit] = []
+    hook_folders: list[str] = []
 
 
 def is_enabled(checkout: Repository) -> bool:
@@ -43,6 +45,11 @@ def enable(checkout: Repository) -> state.Report:
                     state.apply(base / "info" / "exclude", edits.appending(f"/{name}\n"), enabled.changed, base, save)
                 state.apply(path, partial(hook_files.add, agent=agent, script=script), enabled.changed, base, save)
                 report.changed.append(path)
+        if (folder := hooks.folder(checkout)) != Path(os.devnull):
+            with report.attempt(folder):
+                enabled.hook_folders = sorted({*enabled.hook_folders, os.path.relpath(folder, base)})
+                save()
+                report.changed += git_hooks.install(checkout, enabled.id)
     return report
 
 
@@ -51,7 +58,11 @@ def disable(checkout: Repository) -> state.Report:
     report, marker = state.Report(), checkout.git_dir / ENABLED
     with state.changing(marker, _Enabled) as (enabled, save):
         enabled.changed = state.restore(enabled.changed, checkout.git_dir, report)
-        if enabled.changed:
+        for name in list(enabled.hook_folders):
+            with report.attempt(folder := Path(os.path.normpath(checkout.git_dir / name))):
+                git_hooks.remove(checkout, folder, enabled.id)
+                enabled.hook_folders.remove(name)
+        if enabled.changed or enabled.hook_folders:
             save()
             return report
         marker.unlink(missing_ok=True)

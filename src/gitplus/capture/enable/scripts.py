@@ -64,11 +64,20 @@ def installed(names: Iterable[str] = AGENTS) -> list[str]:
     return [name for name in names if shutil.which(name, path=path)]
 
 
+def installation() -> dict[str, str]:
+    """Shell for this installation's interpreter, and for the test that it is still there."""
+    python = shlex.quote(sys.executable)
+    return {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(gitplus.__file__)} ]"}
+
+
+def light_program(code: str) -> str:
+    """Python that finds Git+ when it is run with -I -S."""
+    return f"import sys; sys.path.append({str(Path(gitplus.__file__).parents[1])!r}); {code}"
+
+
 def _wanted() -> dict[Path, str]:
     """Each script as this installation writes it. Once Git+ is uninstalled, they all step aside."""
-    package, python = Path(gitplus.__file__), shlex.quote(sys.executable)
-    shared = {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(str(package))} ]"}
-    program = f"import sys; sys.path.append({str(package.parents[1])!r}); from gitplus.cli.main import main; main()"
+    shared, program = installation(), light_program("from gitplus.cli.main import main; main()")
     fields = {"run": shlex.quote(_RUN), "folder": shlex.quote(str(shim_folder())), "under_run": trail.VARIABLE}
     shims = {
         shim_folder() / name: _SHIM.format(

@@ -17,6 +17,7 @@ from gitplus.errors import reason
 from gitplus.git import refs
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.links import settling
 from gitplus.records import ids
 from gitplus.records.trace import TraceHealth
 from gitplus.work.opening import open_session
@@ -60,7 +61,7 @@ def _record_turn(store: Store, events: list[Event]) -> list[str]:
     is_new = refs.read(store.records, ids.SESSION_REFS + session) is None
     if is_new and all(event["kind"] == "end" for event in events):
         return []
-    transitions = Transitions(store.checkout, session, first["time"])
+    transitions = Transitions(store.checkout, session, first["time"], coding_agent=True)
     recorder = Recorder(Writer.open(store, lambda message: None), routing.fixed(session), "hook")
     watch = Watch(recorder, session, transitions, alone=True)
     try:
@@ -74,6 +75,8 @@ def _record_turn(store: Store, events: list[Event]) -> list[str]:
         watch.finish(_SNAPSHOT_PATIENCE)
         recorder.add({session: [_health([loss]) for loss in watch.losses]})
         recorder.close()
+    with Writer(store, recorder.writer.signer) as writer:
+        settling.record(store, lambda: writer, session)
     sum_up_in_passing(recorder.writer, [session])
     return list(watch.losses.values())
 

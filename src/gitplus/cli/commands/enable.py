@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gitplus.capture.enable import doctor, hook_files, repository, scripts, user
+from gitplus.capture.enable import doctor, repository, scripts, user
 from gitplus.cli import options
 from gitplus.cli.setup_view import short, show_report
 from gitplus.cli.terminal import plain
@@ -20,7 +20,7 @@ def command(yes: bool, repo: Path | None) -> None:
     """Record every agent started in this repository.
 
     Agents started from a shell go through a shim that calls `git+ run`. Those that an editor starts are recorded
-    through their hooks. `git+ disable` puts every file back.
+    through their hooks. Commits get a `Session:` trailer. `git+ disable` puts every file back.
 
     \b
     Example:
@@ -35,9 +35,9 @@ def command(yes: bool, repo: Path | None) -> None:
     show_report(report, "changed", root)
     agents = scripts.installed()
     click.echo(f"  {'shims':<10}{', '.join(agents) or 'none: run this again after you install an agent'}")
-    for name in hook_files.FILES.values():
-        if root / name in report.changed and checkout.ask("ls-files", name):
-            click.echo(f"{name} is tracked, and now shows as modified.")
+    for name in (str(path.relative_to(root)) for path in report.changed if path.is_relative_to(root)):
+        if checkout.ask("ls-files", name):
+            click.echo(plain(f"{name} is tracked, and now shows as modified."))
     if not all(map(doctor.finds_shim, agents)):
         click.echo("Open a new terminal, or run:")
         click.echo(plain(f"  {user.path_line()}"))

@@ -1,0 +1,84 @@
+"""The strokes of this machine's sessions. They tell of uncommitted work, so they live in the private store.
+
+`lines/SESSION WRITER` is one writer's journal. `lines/by-path/HASH` names the latest journals that touch a path, so
+that the commit hook reads a few of them however many there are.
+"""
+
+import os
+from zlib import crc32
+
+from gitplus.links import strokes
+from gitplus.links.strokes import Stroke
+
+FOLDER = "gitplus-private/lines"
+_LATEST = 16
+
+
+class Journals:
+    """The journals of one repository."""
+
+    def __init__(self, git_dir: "str | os.PathLike[str]") -> None:
+        self._folder = f"{os.fspath(git_dir)}/{FOLDER}"
+
+    def write(self, name: str, written: list[Stroke]) -> None:
+        """Replace a journal."""
+        os.makedirs(f"{self._folder}/by-path", exist_ok=True)
+        with open(draft := f"{self._folder}/.{name.rpartition(' ')[2]}", "wb") as file:
+            file.write(strokes.encode(written))
+        os.replace(draft, f"{self._folder}/{name}")
+
+    def point(self, name: str, path: bytes) -> None:
+        """Note that a journal touches a path."""
+        with open(self._pointer(path), "ab") as file:
+            file.write(os.fsencode(name) + b"\n")
+
+    def stamps(self, session: str | None = None) -> dict[str, str]:
+        """The name of each journal, or of a session's, with a value that changes when the journal does."""
+        found = {}
+        for name in os.listdir(self._folder) if os.path.isdir(self._folder) else ():
+            if " " in name and session in (None, session_of(name)):
+                try:
+                    info = os.stat(f"{self._folder}/{name}")
+                except FileNotFoundError:
+                    continue
+                found[name] = f"{info.st_mtime_ns} {info.st_ino} {info.st_size}"
+        return found
+
+    def erase(self, session: str) -> None:
+        """Remove a session's journals."""
+        for name in self.stamps(session):
+            os.unlink(f"{self._folder}/{name}")
+
+    def read(self, name: str, paths: set[bytes] | None = None) -> list[Stroke]:
+        return strokes.decode(_tail(f"{self._folder}/{name}", None), session_of(name), paths=paths)
+
+    def latest_on(self, paths: set[bytes]) -> list[Stroke]:
+        """The strokes on some paths, of the last few writers of each."""
+        named = (_tail(self._pointer(path), 256 * _LATEST).splitlines()[-_LATEST:] for path in paths)
+        return [stroke for name in set().union(*named) for stroke in self.read(os.fsdecode(name), paths)]
+
+    def _pointer(self, path: bytes) -> str:
+        return f"{self._folder}/by-path/{crc32(path):08x}"
+
+
+def new_name(session: str) -> str:
+    """The name for one more writer's journal."""
+    return f"{session} {os.urandom(6).hex()}"
+
+
+def pins_of(session: str) -> str:
+    """The name under which the snapshots behind a session's journals are pinned, to be erased with them."""
+    return f"{session} lines"
+
+
+def session_of(name: str) -> str:
+    return name.partition(" ")[0]
+
+
+def _tail(path: str, size: int | None) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - size) if size else 0)
+            return file.read()
+    except FileNotFoundError:
+        return b""
