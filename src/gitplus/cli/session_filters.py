@@ -43,8 +43,7 @@ def listed(
     start, end = parse_moment(since) if since else None, parse_moment(until, end=True) if until else None
     among = None
     if revisions:
-        from gitplus.work.gists import gists
+        from gitplus.links.why import sessions_in
 
-        commits = set(store.checkout.git("rev-list", "--end-of-options", revisions, "--").decode().split())
-        among = [name for name, gist in gists(store).items() if commits.intersection(gist.commits)]
+        among = sessions_in(store, revisions)
     return list_sessions(store, Filter(branch, agent, start, end, among), limit, progress=terminal.progress)

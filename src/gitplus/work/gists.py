@@ -21,7 +21,6 @@ class Gist(Document):
     notes: list[Note]
     decisions: list[Decision]
     branches: list[str]
-    commits: list[str]
 
 
 class Asked(Document):
@@ -48,4 +47,4 @@ def _fold(reading: Reading) -> Gist:
             commit = produced.commits[-1] if produced.commits else commit
             notes += [Note(produced.note, ids.qualify(record.oid), commit)] if produced.note else []
     work = sessions.fold(trusted)
-    return Gist(notes, work.decisions, work.branches, work.commits)
+    return Gist(notes, work.decisions, work.branches)
