@@ -15,12 +15,16 @@ class Tool:
 
 @dataclass(frozen=True)
 class Reply:
-    """One answer: text, perhaps with a tool call or cut short. With an error `status`, `text` is the message."""
+    """One answer: text, perhaps with a tool call or cut short. With an error `status`, `text` is the message.
+
+    `padding` is added to the input tokens that it reports, which is how a script makes an agent compact.
+    """
 
     text: str = "Done."
     tool: Tool | None = None
     cut_short: bool = False
     status: int = 200
+    padding: int = 0
 
     @property
     def stop(self) -> Stop:
@@ -38,9 +42,9 @@ class Usage:
     reasoning: int
 
     @classmethod
-    def of_call(cls, number: int, writes_cache: bool) -> "Usage":
+    def of_call(cls, number: int, writes_cache: bool, padding: int = 0) -> "Usage":
         """No two counts are equal, in one call or across calls, so a swapped or doubled count always shows."""
-        fresh, read, written = 1000 + 7 * number, 4000 + 110 * number, (300 + number) * writes_cache
+        fresh, read, written = 1000 + 7 * number + padding, 4000 + 110 * number, (300 + number) * writes_cache
         return cls(fresh + read + written, 120 + 13 * number, read, written, 20 + number)
 
 

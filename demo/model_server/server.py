@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,14 +27,17 @@ class ModelServer(ThreadingHTTPServer):
     """Serves while its `with` block lasts.
 
     The script answers, in order, the requests that offer tools. Any other request is an agent's side errand, such as
-    naming a session; it gets a plain reply, as does a request past the script's end. All are in `ledger`.
+    naming a session; it gets a plain reply, as does a request past the script's end. All are in `ledger`,
+    and their bodies in `requests`.
     """
 
     def __init__(self, script: Iterable[Reply]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = deque(script)
+        self.thinking_seconds = 0.0
         self.ledger: list[Call] = []
+        self.requests: list[Json] = []
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -44,11 +48,13 @@ class ModelServer(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def answer(self, model: str, offers_tools: bool, writes_cache: bool) -> Answer:
+    def answer(self, request: Json, writes_cache: bool) -> Answer:
+        model, offers_tools = request["model"], bool(request.get("tools"))
         with self._lock:
+            self.requests.append(request)
             reply = self.script.popleft() if offers_tools and self.script else Reply()
             number = len(self.ledger) + 1
-            answer = Answer(number, model + SNAPSHOT, reply, Usage.of_call(number, writes_cache))
+            answer = Answer(number, model + SNAPSHOT, reply, Usage.of_call(number, writes_cache, reply.padding))
             served = (answer.model, answer.usage, reply.stop) if reply.status == 200 else (None, None, None)
             self.ledger.append(Call(number, model, reply.status, *served))
             return answer
@@ -68,7 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         ((match, provider),) = matches
         request = json.loads(body) | match.groupdict()
-        answer = self.server.answer(request["model"], bool(request.get("tools")), writes_cache=provider is anthropic)
+        answer = self.server.answer(request, writes_cache=provider is anthropic)
+        time.sleep(self.server.thinking_seconds)
         if answer.reply.status != 200:
             return self._refuse(answer.reply.status, answer.reply.text, answer.number)
         if request.get("stream"):

@@ -63,6 +63,8 @@ def test_the_detail_view(sandbox):
       2 success
     Capture
       OTel GenAI · sdk-export
+
+No call has an exposure, so what the model was shown is unknown.
 """
     )
 

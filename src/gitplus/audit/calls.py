@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
 
-from gitplus.audit import duplicates
+from gitplus.audit import duplicates, tapped
 from gitplus.audit.ancestry import Ancestry, by_span
 from gitplus.audit.duplicates import Call, token_pair
 from gitplus.audit.sightings import Seen, Thing, interval, own_span
@@ -22,8 +23,11 @@ def logical_calls(
     sightings: Sequence[Seen[InvocationTelemetry]], tries: list[Try], others: list[Thing[Any]], ancestry: Ancestry
 ) -> tuple[list[Call], list[Run]]:
     """The calls, and the call spans that turned out to be wrappers. `others` are the tool calls and agent runs."""
-    calls, wrappers = duplicates.unnest(duplicates.identify(sightings), ancestry, by_span(others))
-    return _with_attempts(duplicates.pair_twins(calls), tries), [_as_run(wrapper) for wrapper in wrappers]
+    requests = list(filter(tapped.is_request, sightings))
+    reported = list(filterfalse(tapped.is_request, sightings)) if requests else sightings
+    calls, wrappers = duplicates.unnest(duplicates.identify(reported), ancestry, by_span(others))
+    calls = tapped.add(_with_attempts(duplicates.pair_twins(calls), tries), requests)
+    return calls, [_as_run(wrapper) for wrapper in wrappers]
 
 
 def stand_ins(runs: list[Run], calls: list[Call], ancestry: Ancestry) -> dict[Run, Call]:

@@ -16,6 +16,8 @@ _REASONS = {
     "write-failed": "A request could not be written, and was not sent again.",
     "sdk-limits": "The SDK's limits cut attributes or events from a recorded span.",
     "snapshot-failed": "A snapshot failed, so changes to the work tree may be missing.",
+    "exposure-lost": "What some calls were shown could not be recorded.",
+    "call-lost": "A call that passed through the tap could not be recorded.",
     "hook-lost": "A hook's event could not be recorded.",
     "transcript-unread": "The agent's transcript could not be read in full.",
     "malformed": "",  # The count of dropped signals says it.

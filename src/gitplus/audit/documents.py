@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from gitplus.audit import shown, tapped
+from gitplus.audit.grid import grid
 from gitplus.audit.projection import Invocation, Operation
 from gitplus.audit.session import Session
 from gitplus.audit.sightings import duration
@@ -44,6 +46,7 @@ def session_document(session: Session) -> Json:
 
 def audit_document(session: Session) -> Json:
     """`session show --audit --json`."""
+    shown.attach(session)
     projection = session.projection
     return session_document(session) | {
         "coverage": session.coverage.level,
@@ -51,16 +54,15 @@ def audit_document(session: Session) -> Json:
         "lanes": projection.lanes,
         "invocations": [invocation_document(row) for row in projection.invocations],
         "operations": [operation_document(operation) for operation in projection.operations],
+        **({} if projection.final_blobs is None else {"files": grid(projection)}),
     }
 
 
 def invocation_document(row: Invocation) -> Json:
     """One Invocation. `evidence` gives the class of each kind of value: observed, reported or derived."""
     call = row.call.fact if row.call else None
-    context: Json = msgspec.to_builtins(call.context) if call and call.context else {}
-    context |= _known(inputPressure=row.input_pressure, exposure=row.exposure.first.record if row.exposure else None)
-    if row.exposure:
-        context |= {"pack": row.exposure.fact.pack, "renderDigest": row.exposure.fact.render_digest}
+    context: Json = msgspec.to_builtins(row.context) or {}
+    context |= _known(inputPressure=row.input_pressure) | _exposure(row)
     return _known(
         id=row.first.record,
         records=row.records,
@@ -96,17 +98,55 @@ def evidence(row: Invocation) -> dict[str, str]:
         return {}
     call = row.call.fact
     measured = "observed" if call.capture and call.capture.transport in _OBSERVED_TRANSPORTS else "reported"
+    exposed = row.exposures and row.exposures[0].exposure.fact.capture
     classes = {
+        "exposure": exposed and {trace.TAP: "observed", trace.REQUEST_LOG: "reported"}.get(exposed.transport),
         "model": call.model and "reported",
         "usage": call.usage and ("derived" if call.usage.source == "estimated" else "reported"),
         "outcome": call.outcome and "reported",
-        "attempts": measured if call.attempts else None,
+        "attempts": ("observed" if is_tapped(row) else measured) if call.attempts else None,
         "timing": call.timing and measured,
         "renderBytes": "observed" if call.context and call.context.render_bytes is not None else None,
         "inputPressure": None if row.input_pressure is None else "derived",
         "cost": row.cost and "derived",
     }
     return {name: kind for name, kind in classes.items() if kind}
+
+
+def is_tapped(row: Invocation) -> bool:
+    """Whether the tap saw the call, whatever else did."""
+    return any(map(tapped.is_request, row.call.sightings if row.call else ()))
+
+
+def _exposure(row: Invocation) -> Json:
+    """`unlisted` is the state of every file that the session's `files` do not show for this Invocation."""
+    if not row.exposures:
+        return {}
+    (exposure, joined_by), seen = row.exposures[0], row.shown
+    fact = exposure.fact
+    known = _known(
+        exposure=exposure.first.record,
+        joinedBy=joined_by or None,
+        source=fact.capture and fact.capture.transport,
+        pack=fact.pack,
+        renderDigest=fact.render_digest,
+        unseen=fact.unseen,
+        droppedPieces=fact.dropped_pieces,
+        packState=seen and seen.standing,
+    )
+    if not (seen and seen.pack):
+        return known
+    return known | _known(
+        view=seen.pack.view,
+        omissions=seen.pack.omissions,
+        files=len(seen.files),
+        unlisted="unknown" if seen.partial else "absent",
+        previous=seen.previous,
+        entered=[one.path for one in seen.entered] or None,
+        changed=[one.path for one in seen.changed] or None,
+        left=seen.left or None,
+        maybeHeld=len(seen.held) or None,
+    )
 
 
 def _runtime(row: Invocation, call: trace.InvocationTelemetry) -> Json:

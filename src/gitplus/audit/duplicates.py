@@ -94,7 +94,7 @@ def _likeness(seen: Seen[Sighting]) -> Hashable:
 def _logs_its_span(log: Seen[S], span: Seen[S]) -> bool:
     """A log that was emitted in a span of its own kind tells of that span, unless it says otherwise."""
     if isinstance(log.fact, InvocationTelemetry) and isinstance(span.fact, InvocationTelemetry):
-        return not _contradict(log.fact, span.fact)
+        return not contradict(log.fact, span.fact)
     return isinstance(log.fact, AgentOperation)
 
 
@@ -157,7 +157,7 @@ def unnest(calls: list[Call], ancestry: Ancestry, others: dict[SpanKey, Thing[An
 def _distinct_when_nested(outer: InvocationTelemetry, inner: InvocationTelemetry) -> bool:
     """Frameworks invent response ids and miscount tokens, so it takes both to tell a nested call from its parent."""
     mine, theirs = token_pair(outer), token_pair(inner)
-    if mine and not theirs and _failed(inner):
+    if mine and not theirs and failed(inner):
         return True
     return _differ(_response_id(outer), _response_id(inner)) and _differ(mine, theirs)
 
@@ -172,7 +172,7 @@ def pair_twins(calls: list[Call]) -> list[Call]:
     candidates = [(gap, a, b) for gap, a, b in _neighbours(calls) if sources[a].isdisjoint(sources[b])]
     for _, a, b in sorted(candidates, key=lambda found: (found[0], interval(found[1].fact))):
         pairs = [(x.fact, y.fact) for x in groups.of(a.first) for y in groups.of(b.first)]
-        if _twins(a.fact, b.fact) and not any(_source(x) == _source(y) or _contradict(x, y) for x, y in pairs):
+        if _twins(a.fact, b.fact) and not any(_source(x) == _source(y) or contradict(x, y) for x, y in pairs):
             groups.unite(a.first, b.first)
     return groups.things(calls)
 
@@ -198,10 +198,10 @@ def _twins(one: InvocationTelemetry, other: InvocationTelemetry) -> bool:
         return nested or not two_spans
     if _source(one)[0] == _source(other)[0]:
         return abs(a[1] - b[1]) <= _SAME_PRODUCER_WITHIN or nested
-    return nested and _failed(one) and _failed(other)
+    return nested and failed(one) and failed(other)
 
 
-def _contradict(one: InvocationTelemetry, other: InvocationTelemetry) -> bool:
+def contradict(one: InvocationTelemetry, other: InvocationTelemetry) -> bool:
     mine, theirs = dict(issued_ids(one)), dict(issued_ids(other))
     return (
         any(mine[kind] != theirs[kind] for kind in mine.keys() & theirs.keys())
@@ -223,11 +223,11 @@ def _source(fact: Sighting) -> tuple[str | None, str | None, bool]:
 
 def _answered(call: InvocationTelemetry) -> bool | None:
     if token_pair(call) or _response_id(call):
-        return None if _failed(call) else True
+        return None if failed(call) else True
     return {"error": False, "ok": True}.get(call.outcome.status) if call.outcome else None
 
 
-def _failed(call: InvocationTelemetry) -> bool:
+def failed(call: InvocationTelemetry) -> bool:
     return call.outcome is not None and call.outcome.status == "error"
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from gitplus.audit.sightings import S, Seen, Thing, duration, own_span
-from gitplus.records.trace import InvocationTelemetry, Outcome, Sighting, Usage
+from gitplus.records.trace import Attempt, InvocationTelemetry, Outcome, Sighting, Usage
 
 _D = TypeVar("_D", bound=msgspec.Struct)
 
@@ -26,8 +26,12 @@ def merged(sightings: list[Seen[S]]) -> Thing[S]:
         chosen["outcome"] = _outcome([outcome for one in facts if (outcome := getattr(one, "outcome", None))])
     if calls := [one for one in facts if isinstance(one, InvocationTelemetry)]:
         chosen["usage"] = _usage([call.usage for call in calls if call.usage])
-        chosen["attempts"] = max((call.attempts for call in calls), key=lambda attempts: len(attempts or ()))
+        chosen["attempts"] = max((call.attempts for call in calls), key=_detail)
     return Thing(msgspec.structs.replace(fact, **chosen), sorted(sightings, key=lambda seen: seen.position))
+
+
+def _detail(attempts: list[Attempt] | None) -> tuple[int, int]:
+    return len(attempts or ()), sum(attempt.status != "unset" for attempt in attempts or ())
 
 
 def _distance_from_wire(fact: Sighting) -> tuple[object, ...]:

@@ -11,14 +11,16 @@ from gitplus.audit import lanes as lane_rules
 from gitplus.audit.ancestry import Ancestry
 from gitplus.audit.causes import Causes
 from gitplus.audit.duplicates import Call, identify
+from gitplus.audit.exposures import Exposure, Joined, join
 from gitplus.audit.lanes import Lane
+from gitplus.audit.presence import Edit, Shown
 from gitplus.audit.prices import Cost
 from gitplus.audit.sightings import Seen, Thing
 from gitplus.records import trace
 from gitplus.records.document import Fact
 from gitplus.trust.verdicts import Verdict
 
-RULES = 2
+RULES = 3
 """Raise it whenever a trace would sum or read differently. Indexes are then rebuilt, and summaries set aside."""
 _STANDALONE = (trace.Retrieval, trace.ContextCompaction, trace.ContextTruncation, trace.WorkspaceTransition)
 
@@ -34,40 +36,68 @@ class Operation(msgspec.Struct, eq=False):
 class Invocation(msgspec.Struct, eq=False):
     """One logical model call. `call` is None for an exposure whose call never reported.
 
-    `aggregate` marks an agent run's totals that stand in for calls which were not seen one by one.
+    `aggregate` marks an agent run's totals that stand in for calls which were not seen one by one. `shown` and
+    `edits` take the reading of content, and are filled in by `audit.shown.attach`.
     """
 
     first: Seen[Any]
     lane: str
     call: Call | None
-    exposure: Thing[trace.ContextExposure] | None = None
+    exposures: Sequence[Joined] = ()
     operations: list[Operation] = []
     aggregate: bool = False
     trust: Verdict = Verdict.VERIFIED
     cost: Cost | None = None
+    shown: Shown | None = None
+    edits: list[Edit] = []
+
+    @property
+    def exposure(self) -> Exposure | None:
+        return self.exposures[0].exposure if self.exposures else None
 
     @property
     def records(self) -> list[str]:
         """The qualified ids of all the records that tell of it."""
-        things: list[Thing[Any] | None] = [self.exposure, self.call]
+        things: list[Thing[Any] | None] = [*(joined.exposure for joined in self.exposures), self.call]
         return list(dict.fromkeys(seen.record for thing in things if thing for seen in thing.sightings))
+
+    @property
+    def context(self) -> trace.Context | None:
+        """The call's, with an input limit from its exposure: the one given, or the window less the reserved output."""
+        told = self.call.fact.context if self.call else None
+        if not self.exposures or (told and told.effective_input_limit_tokens):
+            return told
+        fact, known = self.exposures[0].exposure.fact, told or trace.Context()
+        limit, source = None, known.context_window_source
+        if fact.context:
+            limit, source = fact.context.effective_input_limit_tokens, fact.context.effective_input_limit_source
+        elif known.context_window_tokens and fact.reserved_output_tokens:
+            limit = max(0, known.context_window_tokens - fact.reserved_output_tokens)
+        if not limit:
+            return told
+        return msgspec.structs.replace(known, effective_input_limit_tokens=limit, effective_input_limit_source=source)
 
     @property
     def input_pressure(self) -> float | None:
         """Input tokens over the effective input limit. The context window is another limit, and never stands in."""
         fact = self.call.fact if self.call and not self.aggregate else None
         taken = fact.usage.input_tokens if fact and fact.usage else None
-        limit = fact.context.effective_input_limit_tokens if fact and fact.context else None
+        limit = context.effective_input_limit_tokens if (context := self.context) else None
         return taken / limit if taken is not None and limit else None
 
 
 class Projection(msgspec.Struct):
-    """Invocations, and the operations that have none, each in ledger order."""
+    """Invocations, and the operations that have none, each in ledger order.
+
+    `audit.shown.attach` adds the edits that came before any Invocation, and each shown path's last known blob.
+    """
 
     invocations: list[Invocation]
     operations: list[Operation]
     lanes: list[Lane]
     missing_parents: int
+    early_edits: list[Edit] = []
+    final_blobs: dict[str, str | None] | None = None
 
 
 def project(facts: Sequence[Seen[Fact]]) -> Projection:
@@ -80,20 +110,16 @@ def project(facts: Sequence[Seen[Fact]]) -> Projection:
     tries = identify(kinds[trace.InvocationAttempt])
     calls, wrappers = call_rules.logical_calls(kinds[trace.InvocationTelemetry], tries, [*tools, *runs], ancestry)
     stand_ins = call_rules.stand_ins(runs, calls, ancestry)
-    exposures = {seen.record: Thing(seen.fact, [seen]) for seen in kinds[trace.ContextExposure]}
+    joined, unanswered = join([Thing(seen.fact, [seen]) for seen in kinds[trace.ContextExposure]], calls)
     others = [*tools, *runs, *wrappers, *(thing for kind in _STANDALONE for thing in identify(kinds[kind]))]
-    claimed = {call.fact.exposure for call in calls}
-    unanswered = [exposure for record, exposure in exposures.items() if record not in claimed]
 
     things: list[Thing[Any]] = [*calls, *others, *unanswered]
     lanes, lane_of = lane_rules.assign(sorted(things, key=lambda thing: thing.first.position), ancestry)
-    rows = {
-        call: Invocation(call.first, lane_of[call], call, exposures.get(call.fact.exposure or "")) for call in calls
-    }
+    rows = {call: Invocation(call.first, lane_of[call], call, joined.get(call, ())) for call in calls}
     invocations = [
         *rows.values(),
         *(Invocation(run.first, lane_of[run], call, aggregate=True) for run, call in stand_ins.items()),
-        *(Invocation(exposure.first, lane_of[exposure], None, exposure) for exposure in unanswered),
+        *(Invocation(exposure.first, lane_of[exposure], None, [Joined(exposure, "")]) for exposure in unanswered),
     ]
     operations = [Operation(thing, lane_of[thing]) for thing in others if thing not in stand_ins]
     operations.sort(key=lambda operation: operation.thing.first.position)

@@ -47,6 +47,7 @@ class Session(msgspec.Struct):
     verified: int
     order_attested: bool
     started_at: str | None
+    store: Store
     fates: dict[str, Fate] = {}
     judged: verdicts.Judged = []
     trace_head: str | None = None
@@ -166,6 +167,7 @@ class Reader:
             verified=sum(verdict is Verdict.VERIFIED for _, verdict in judged),
             order_attested=all(envelope.parents is not None for envelope in envelopes),
             started_at=_started_at(name, [envelope.issued_at for envelope in envelopes]),
+            store=self.store,
             fates=fates,
             judged=judged,
             trace_head=heads.get(trace_ref),

@@ -11,9 +11,11 @@ from gitplus.capture.normalize import Route
 from gitplus.capture.novelty import Novelty
 from gitplus.capture.selection import into_records
 from gitplus.errors import BadInput, GitPlusError, StorageError
+from gitplus.ledger.parcel import Parcel
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.decode import decode
 from gitplus.otlp.request import Receipt, Request
+from gitplus.otlp.signals import Export
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.trace import Sighting, TraceHealth
@@ -25,7 +27,7 @@ class Recorder:
     """The sink of a receiver, of `ingest`, and of anything else that captures. It may be called from any thread.
 
     `stage` is where the telemetry is taken from, if that is known. `on_error` hears of each loss as it happens.
-    `observers` hear of each session's new records, and must be quick.
+    `observers` hear of each session's new records, and `listeners` of each decoded request. Both must be quick.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Recorder:
         self._novelty = Novelty(writer.store, writer.signer.fingerprint)
         self.lock = RLock()
         self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
+        self.listeners: list[Callable[[Export], None]] = []
         self._transcript = None
         if transcript.is_wanted(writer.store.checkout):
             try:
@@ -81,7 +84,9 @@ class Recorder:
                     self._note(f"Rejected {result.reason}")
             return results
 
-    def add(self, facts: Mapping[str, Sequence[Fact]]) -> dict[str, list[tuple[str, Fact]]]:
+    def add(
+        self, facts: Mapping[str, Sequence[Fact]], parcel: Parcel | None = None
+    ) -> dict[str, list[tuple[str, Fact]]]:
         """Write each session's facts that are new. Returns its records' hex ids and facts. Raises StorageError."""
         chosen: dict[str, tuple[str | None, list[Fact]]] = {}
 
@@ -96,7 +101,7 @@ class Recorder:
                 self._novelty.note(ref, head, pairs)
 
         added: dict[str, list[tuple[str, Fact]]] = {}
-        parcel = self._transcript.parcel() if self._transcript else None
+        parcel = parcel or (self._transcript.parcel() if self._transcript else None)
         with self.lock:
             if work := {ids.TRACE_REFS + session: offered for session, offered in facts.items() if offered}:
                 self.writer.append(work, select, note, parcel)
@@ -131,11 +136,13 @@ class Recorder:
     def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
         try:
             hear = self._transcript.hear if self._transcript else None
-            harvests = normalize.normalize(request, decode(request), self._route, self._stage, hear)
+            harvests = normalize.normalize(request, export := decode(request), self._route, self._stage, hear)
         except BadInput as error:
             if request.signal != "metrics":
                 self.refused(error)
             return error
+        for listener in self.listeners:
+            listener(export)
         for session, harvest in harvests.items():
             facts[session] += sorted(harvest.facts, key=_start)
             facts[session] += self._lineage.links(session, harvest.facts, harvest.bystanders)

@@ -1,4 +1,4 @@
-"""The parts that work while a command runs: the receiver, the recorder, the watch, and the forwarder."""
+"""The parts that work while a command runs: the receiver, the recorder, the watch, the exposures and the forwarder."""
 
 import os
 import socket
@@ -9,6 +9,7 @@ from threading import Thread
 from gitplus.audit.session import Reader, Session
 from gitplus.audit.summing_up import sum_up
 from gitplus.capture import routing
+from gitplus.capture.exposure.sources import Sources
 from gitplus.capture.forward import Forwarder
 from gitplus.capture.harness import Backend
 from gitplus.capture.hooks import channel
@@ -39,6 +40,7 @@ class Recording:
         backend: Backend | None,
         transitions: Transitions,
         hooks: int | None,
+        sources: Sources,
     ) -> None:
         self.notices: list[str] = []
         self.records = 0
@@ -47,6 +49,7 @@ class Recording:
         writer.answer_for(ids.TRACE_REFS + session)
         self.recorder = Recorder(writer, routing.fixed(session), "sdk-export")
         self._watch = Watch(self.recorder, session, transitions, alone=False)
+        self._exposures = sources.start(self.recorder, session, transitions.boundary)
         self._hooks = hooks
         self._hearing = Thread(target=self._hear, args=[hooks], daemon=True)
         if hooks is not None:
@@ -79,8 +82,9 @@ class Recording:
         if self._hooks is not None:
             os.write(self._hooks, b"{}\n")
             self._hearing.join()
+        unexposed = self._exposures.finish()
         self._watch.finish(_SNAPSHOT_PATIENCE)
-        self.notices += self._watch.losses.values()
+        self.notices += [*unexposed.values(), *self._watch.losses.values()]
         recorder = self.recorder
         self.records = self._writer.written.total()
         if self.lost:
@@ -89,7 +93,7 @@ class Recording:
             self.notices.append(f"{losses}. Last error: {recorder.last_error}")
         try:
             ending = ["agent-killed"] if status < 0 else ["agent-failed"] if status else []
-            recorder.close("none", [*ending, *self._watch.losses])
+            recorder.close("none", [*ending, *unexposed, *self._watch.losses])
         finally:
             self.notices += self._forwarder.close()
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from gitplus.capture import transcript
 from gitplus.capture.child import Child
+from gitplus.capture.exposure.sources import Sources
 from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
 from gitplus.capture.hooks import channel
 from gitplus.capture.transitions import Transitions
@@ -43,7 +44,13 @@ class Result:
 
 
 def run(
-    command: Sequence[str], repo: Path | None, session: str | None, key: Path | None, say: Callable[[str], None]
+    command: Sequence[str],
+    repo: Path | None,
+    session: str | None,
+    key: Path | None,
+    say: Callable[[str], None],
+    *,
+    tap: bool = False,
 ) -> Result:
     """Run `command` to its end. Raises only for a bad session name, or a command that does not start."""
     session = ids.checked_session(session) if session else ids.new_id()
@@ -52,9 +59,11 @@ def run(
             writer = Writer.open(Store.open(repo), say, key, lasting=True)
             listener, url = listen()
             cleanup.enter_context(listener)
-            endpoint = Endpoint(url, secrets.token_hex(16))
+            sources = Sources(writer.store.checkout, cleanup, tap=tap)
+            endpoint = Endpoint(url, secrets.token_hex(16), sources.logs)
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
-            launch = wire(command, os.environ, endpoint, Path(scratch))
+            launch = wire(command, os.environ, endpoint, Path(scratch), sources.routes)
+            sources.agent = launch.harness
             hooks = _listen_for_hooks(scratch, cleanup)
             transitions = Transitions(writer.store.checkout, session, coding_agent=bool(launch.harness))
             cleanup.callback(transitions.abandon)
@@ -71,14 +80,18 @@ def run(
         try:
             from gitplus.capture.recording import Recording
 
-            recording = Recording(writer, session, listener, endpoint.token, launch.backend, transitions, hooks)
+            recording = Recording(
+                writer, session, listener, endpoint.token, launch.backend, transitions, hooks, sources
+            )
         except Exception as error:
             listener.close()
             return Result(child.wait(), notices=[f"nothing was recorded: {reason(error)}"])
         _attempt(result, "the session was not opened", lambda: recording.open(launch.harness))
         result.status = child.wait()
         _finish(recording, result)
-        if result.audit and not result.audit.projection.invocations and not recording.lost:
+        if silence := sources.silence():
+            result.notices.append(silence)
+        elif result.audit and not result.audit.projection.invocations and not recording.lost:
             result.notices += filter(None, [hint_when_silent(launch)])
         return result
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from gitplus.audit.documents import evidence
+from gitplus.audit.documents import evidence, is_tapped
 from gitplus.audit.projection import Invocation, Operation
 from gitplus.audit.sightings import duration
-from gitplus.cli import phrases
+from gitplus.cli import phrases, shown_view
 from gitplus.cli.sheet import BAD, BOLD, DOUBT, Row
 from gitplus.records import ids, trace
 from gitplus.trust.verdicts import Verdict
@@ -13,20 +13,20 @@ from gitplus.trust.verdicts import Verdict
 _ATTEMPT_WORDS = {"ok": "success", "unset": "status not reported"}
 
 
-def invocation_rows(row: Invocation) -> Iterator[Row]:
-    """A section is left out when nothing is known of it."""
+def invocation_rows(row: Invocation, *, among_exposed: bool = False) -> Iterator[Row]:
+    """A section is left out when nothing is known of it. Where other calls have exposures, the lack of one is said."""
     yield Row(None, [f"Invocation {phrases.short_record(row.first.record)}"], BOLD)
     if row.trust is not Verdict.VERIFIED:
         yield Row(None, [row.trust.replace("-", " ")], BAD, 2)
     call = row.call.fact if row.call else None
     moves = [op for op in row.operations if isinstance(op.thing.fact, trace.WorkspaceTransition)]
     sections = {
-        "Context": _context(row, call.context if call else None),
+        "Context": [*shown_view.context_rows(row, among_exposed), *_context(row, row.context)],
         "Runtime": _runtime(row, call) if call else [Row(None, ["the call never reported"], DOUBT)],
         "Attempts": _attempts(call.attempts or []) if call else (),
         "Operations": (operation_row(op) for op in row.operations if op not in moves),
-        "Workspace": (Row(None, operation_row(op).parts[1:]) for op in moves),
-        "Capture": _capture(call.capture if call else row.first.fact.capture),
+        "Workspace": [*(Row(None, operation_row(op).parts[1:]) for op in moves), *shown_view.edit_rows(row)],
+        "Capture": _capture(call.capture if call else row.first.fact.capture, is_tapped(row)),
     }
     for title, section in sections.items():
         if rows := [line for line in section if line.parts]:
@@ -82,8 +82,6 @@ def _described(fact: trace.Sighting) -> list[str]:
 
 
 def _context(row: Invocation, context: trace.Context | None) -> Iterator[Row]:
-    if row.exposure:
-        yield Row("exposure", [phrases.short_record(row.exposure.first.record)])
     if context is None:
         return
     if context.compacted:
@@ -133,7 +131,7 @@ def _attempts(attempts: list[trace.Attempt]) -> Iterator[Row]:
             yield Row(None, [" ".join(_present(str(attempt.index), status, attempt.error_type))])
 
 
-def _capture(capture: trace.Capture | None) -> Iterator[Row]:
+def _capture(capture: trace.Capture | None, tapped: bool) -> Iterator[Row]:
     if capture is None:
         return
     mapping = None if capture.mapping is None or capture.mapping.startswith("genai/") else capture.mapping
@@ -145,6 +143,7 @@ def _capture(capture: trace.Capture | None) -> Iterator[Row]:
             mapping,
             capture.semconv and f"semconv {capture.semconv.revision}",
             capture.adherence == "best-effort" and not mapping and "best effort",
+            tapped and capture.transport != trace.TAP and "also seen by the tap",
         ),
     )
 

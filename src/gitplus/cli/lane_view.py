@@ -1,6 +1,7 @@
 """Draws Invocations and operations in their lanes, side by side, in the order that they were recorded."""
 
 from gitplus.audit.projection import Invocation, Operation, Projection
+from gitplus.cli import shown_view
 from gitplus.cli.invocation_view import invocation_rows, operation_row
 from gitplus.cli.sheet import Row, Sheet
 from gitplus.records.trace import AgentOperation
@@ -16,6 +17,7 @@ def draw(sheet: Sheet, projection: Projection) -> None:
     )
     last = {entry.lane: entry for entry in entries}
     parents = {lane.id: lane.parent for lane in projection.lanes}
+    exposed = any(row.exposures for row in projection.invocations)
     columns: list[str | None] = []
     previous: Invocation | Operation | None = None
     for entry in entries:
@@ -26,7 +28,9 @@ def draw(sheet: Sheet, projection: Projection) -> None:
         if is_new and len(last) > 1:
             origin = [f"started from {parents[entry.lane]}"] if parents.get(entry.lane) else []
             sheet.add(Row(None, [f"lane {entry.lane}", *origin]), _gutter(columns, column, "╷"), _gutter(columns))
-        head, *body = invocation_rows(entry) if isinstance(entry, Invocation) else [operation_row(entry)]
+        head, *body = (
+            invocation_rows(entry, among_exposed=exposed) if isinstance(entry, Invocation) else [operation_row(entry)]
+        )
         if isinstance(entry, Invocation) and len(last) > 1:
             head = head._replace(parts=[*head.parts, entry.lane])
         below = _gutter(columns, column, " " if last[entry.lane] is entry else "│")
@@ -38,6 +42,8 @@ def draw(sheet: Sheet, projection: Projection) -> None:
             while columns and columns[-1] is None:
                 columns.pop()
         previous = entry
+    for row in shown_view.closing_rows(projection):
+        sheet.add(row)
 
 
 def _tells(operation: Operation) -> bool:

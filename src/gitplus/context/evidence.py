@@ -11,7 +11,7 @@ from gitplus.git.repository import Repository
 from gitplus.ledger.removals import removed
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.records.context_pack import ContextPack, decode_pack
+from gitplus.records.context_pack import ContextPack, Item, decode_pack
 from gitplus.records.context_render import RENDER_FORMAT, decode_render, render_digest
 from gitplus.records.trace import ContextExposure
 from gitplus.trust.tombstones import Fate
@@ -47,6 +47,7 @@ class Evidence:
 
     def __init__(self, store: Store, session: str, fates: Mapping[str, Fate] | None = None) -> None:
         self._fates = removed(store, session).records if fates is None else fates
+        self._items: dict[bytes, Item] = {}
         self.trees = Trees(*sources(store))
 
     def __enter__(self) -> Self:
@@ -58,9 +59,11 @@ class Evidence:
     def pack(self, record: str, fact: ContextExposure) -> Finding:
         """The pack that the record with this id names, if it is here and valid."""
         retained = fact.content is None or "pack" in fact.content
-        return self._judge(
-            record, fact, "pack", lambda: decode_pack(self.trees.read(fact.pack, b"blob")) if retained else _absent()
-        )
+
+        def read() -> ContextPack:
+            return decode_pack(self.trees.read(fact.pack, b"blob"), self._items) if retained else _absent()
+
+        return self._judge(record, fact, "pack", read)
 
     def view(self, record: str, fact: ContextExposure, pack: Finding) -> Finding:
         """Whether each item of the pack is at its path in the view. Without the pack, nothing can be checked."""

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import socket
 import ssl
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from uvicorn import Config
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -31,21 +32,9 @@ class Receiver:
     """Serves until `stop`. Connections that were made before it started are waiting in the socket's backlog."""
 
     def __init__(self, listener: socket.socket, token: str, sink: Sink, tls: ssl.SSLContext | None = None) -> None:
-        for name in ("uvicorn", "asyncio"):  # The terminal is the agent's.
-            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._intake = Intake(sink, token)
         self._application = Application(self._intake)
-        self._config = Config(
-            self._application,
-            interface="asgi3",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        )
-        self._config.load()
+        self._http = http_protocols(self._application)
         self._grpc: GrpcServer | None = None
         self._stopping: Future[None] = Future()
         self._thread = Thread(target=asyncio.run, args=[self._serve(listener, tls)], daemon=True)
@@ -57,10 +46,8 @@ class Receiver:
         self._thread.join()
 
     async def _serve(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-        state = ServerState()
-
         def connection() -> Switch:
-            return Switch(lambda: HttpToolsProtocol(self._config, state, {}), self._grpc_port, SILENCE_SECONDS)
+            return Switch(self._http, self._grpc_port, SILENCE_SECONDS)
 
         server = await asyncio.get_running_loop().create_server(connection, sock=listener, ssl=tls, backlog=1024)
         await asyncio.wrap_future(self._stopping)
@@ -84,6 +71,25 @@ class Receiver:
 
             self._grpc = GrpcServer(self._intake)
         return self._grpc.port
+
+
+def http_protocols(application: Callable[..., Any]) -> Callable[[], HttpToolsProtocol]:
+    """Makes the protocol of each HTTP/1.1 connection to an ASGI application. It logs nothing, and adds no header."""
+    for name in ("uvicorn", "asyncio"):  # The terminal is the agent's.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    config = Config(
+        application,
+        interface="asgi3",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+    )
+    config.load()
+    state = ServerState()
+    return lambda: HttpToolsProtocol(config, state, {})
 
 
 def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:

@@ -13,6 +13,8 @@ from gitplus.records.document import Count, Document, QualifiedId, encode, nulla
 MAX_PACK_BYTES = 2**20
 MAX_ITEMS = 4096
 INSTRUCTION = "instruction"
+OWN_WORDS = "model-output"
+"""The `reason` of an item that is in a request only because the model wrote it, as in the arguments of an edit."""
 
 Path = Annotated[str, msgspec.Meta(min_length=1)]
 _UNSAFE = re.compile(rb'[^ -~]|["\\]')
@@ -42,6 +44,7 @@ class Item(Document):
     """A file, a half-open `range` of its bytes, or a submodule. `path` is spelled by `spell_path`.
 
     `tree` is an earlier tree, for a version that the view no longer holds. `stale` marks knowledge that is out of date.
+    `lines` has the numbers of a range's first and last lines.
     """
 
     kind: Literal["blob", "gitlink"]
@@ -55,6 +58,7 @@ class Item(Document):
     authority: Authority | None = None
     tree: QualifiedId | None = None
     stale: bool | None = None
+    lines: tuple[Count, Count] | None = None
 
     def __post_init__(self) -> None:
         if self.kind == "blob" and (self.commit or not self.blob):
@@ -81,6 +85,10 @@ class ContextPack(Document, kw_only=True):
     omissions: list[Omission] | None = None
 
 
+class _Outline(ContextPack, kw_only=True):
+    items: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_ITEMS)]  # type: ignore[assignment]
+
+
 def make_pack(
     view: View, items: Iterable[Item], omissions: Iterable[Omission], selector: Selector | None
 ) -> ContextPack:
@@ -96,12 +104,17 @@ def encode_pack(pack: ContextPack) -> bytes:
     return data
 
 
-def decode_pack(data: bytes) -> ContextPack:
-    """Raises BadInput for anything but a valid pack."""
+def decode_pack(data: bytes, known: dict[bytes, Item] | None = None) -> ContextPack:
+    """Raises BadInput for anything but a valid pack. Packs that are read with one `known` share their equal items."""
     if len(data) > MAX_PACK_BYTES:
         raise TooLarge("The Context Pack is over 1 MiB")
     try:
-        return msgspec.json.decode(data, type=ContextPack)
+        if known is None:
+            return msgspec.json.decode(data, type=ContextPack)
+        outline = msgspec.json.decode(data, type=_Outline)
+        texts = list(map(bytes, outline.items))
+        known.update((text, msgspec.json.decode(text, type=Item)) for text in set(texts).difference(known))
+        return make_pack(outline.view, map(known.__getitem__, texts), outline.omissions or (), outline.selector)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadInput(f"The Context Pack is invalid: {error}") from None
 

@@ -13,10 +13,15 @@ TRANSCRIPT = "transcript"
 """The `signal` of a fact that was read from an agent's own log of its session."""
 IMPORT = "import"
 """The `transport` of a fact that was recorded after the event."""
+TAP = "tap"
+"""The `transport` of what the model tap saw pass."""
+REQUEST_LOG = "request-log"
+"""The `transport` of an exposure that was read from an agent's own log of its requests, after the call was made."""
 
 Status = Literal["unset", "ok", "error"]
 LimitSource = Literal["provider", "model-catalog", "harness-config", "runtime", "other"]
 Evidence = Literal["observed", "reported"]
+Unseen = Literal["provider-history", "provider-edits", "system-prompt", "attachment"]
 Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
@@ -229,13 +234,37 @@ class WorkspaceTransition(Sighting, tag="workspace-transition", kw_only=True):
     omitted: Count | None = None
 
 
+class Answered(Document):
+    """How a request was answered, as far as that finds its call. These tokens are never summed."""
+
+    response_id: str | None = None
+    request_id: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+
 class ContextExposure(Sighting, tag="context-exposure", kw_only=True):
-    """What a model was about to be shown. `content` names what of it was retained: pack, view, earlier and render."""
+    """What a model was about to be shown. `content` names what of it was retained: pack, view, earlier and render.
+
+    The fields after that are for an exposure that was read from a request. `previous` is the exposure of the request
+    that it follows on from, `dropped_pieces` of whose texts are gone. `unseen` is what the request does not spell out.
+    """
 
     pack: QualifiedId
     render_format: str
     render_digest: str
     content: Content | None = None
+    previous: QualifiedId | None = None
+    dropped_pieces: Count | None = None
+    unseen: list[str] | None = None
+    answer: Answered | None = None
+    reserved_output_tokens: Count | None = None
+    context: Context | None = None
+
+    @property
+    def from_request(self) -> bool:
+        """Whether it was read from a request, and not made by the harness that built one."""
+        return self.capture is not None and self.capture.transport in (TAP, REQUEST_LOG)
 
 
 class SpanLink(Fact, tag="span-link"):

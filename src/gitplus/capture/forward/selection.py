@@ -1,7 +1,8 @@
 """Which part of a request the user's backend would have received. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from gitplus.capture.harness.agents import AGENTS
@@ -29,8 +30,8 @@ def select(batch: Sequence[Request], routes: Routes) -> Iterator[tuple[Route, Re
         route = routes[producer]
         if route is None or first.signal not in route.destinations:
             continue
-        if first.signal == "traces":
-            _thin(message, route)
+        if first.signal != "metrics":
+            _thin(message, first.signal, route)
         if messages == [message]:
             yield route, first
         elif message.ByteSize():
@@ -44,16 +45,25 @@ def _producer(resource: Any, scopes: Any) -> str | None:
     return next((agent.name for agent in AGENTS.values() for name in names if name.startswith(agent.signatures)), None)
 
 
-def _thin(message: Any, route: Route) -> None:
-    """Remove the spans that exist only because of us, and whatever is then left empty."""
-    for resource in message.resource_spans:
-        for scope in resource.scope_spans:
-            _keep(scope.spans, [route.keeps(span.name, span.trace_id.hex()) for span in scope.spans])
-        _keep(resource.scope_spans, [bool(scope.spans) for scope in resource.scope_spans])
-    _keep(message.resource_spans, [bool(resource.scope_spans) for resource in message.resource_spans])
+def _thin(message: Any, signal: Signal, route: Route) -> None:
+    """Remove the spans and log events that exist only because of us, and whatever is then left empty."""
+
+    def wanted(item: Any) -> bool:
+        if signal == "traces":
+            return route.keeps(item.name, item.trace_id.hex())
+        names = (pair.value.string_value for pair in item.attributes if pair.key == "event.name")
+        return not (route.withheld and next(names, "").startswith(route.withheld))
+
+    scopes, items = f"scope_{_ITEMS[signal]}", "spans" if signal == "traces" else "log_records"
+    resources = getattr(message, f"resource_{_ITEMS[signal]}")
+    for resource in resources:
+        for scope in getattr(resource, scopes):
+            _keep(getattr(scope, items), wanted)
+        _keep(getattr(resource, scopes), attrgetter(items))
+    _keep(resources, attrgetter(scopes))
 
 
-def _keep(repeated: Any, kept: list[bool]) -> None:
-    for index in reversed(range(len(kept))):
-        if not kept[index]:
+def _keep(repeated: Any, wanted: Callable[[Any], object]) -> None:
+    for index in reversed(range(len(repeated))):
+        if not wanted(repeated[index]):
             del repeated[index]

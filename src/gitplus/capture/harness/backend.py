@@ -27,8 +27,8 @@ class Sampling:
 class Route:
     """Where one producer's signals go.
 
-    `withheld` holds the name prefixes of spans that exist only because we switched them on. `headers_helper` is a
-    shell command that prints more headers as JSON.
+    `withheld` holds the name prefixes of spans and log events that exist only because we switched them on.
+    `headers_helper` is a shell command that prints more headers as JSON.
     """
 
     destinations: dict[Signal, Destination]

@@ -8,14 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gitplus.capture.harness.backend import Route
+from gitplus.capture.harness.tapping import Redirect, Routes
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """Our loopback receiver. One port speaks OTLP over HTTP and gRPC."""
+    """Our loopback receiver. One port speaks OTLP over HTTP and gRPC.
+
+    `logs` is the folder for the agents' request logs. `redirect` points the agent that is being wired at the tap.
+    """
 
     url: str
     token: str = field(repr=False)
+    logs: str | None = None
+    redirect: Redirect | None = None
 
     @property
     def headers(self) -> str:
@@ -52,6 +58,12 @@ class Harness(ABC):
     """Prefixes of the service or scope names that mark its telemetry."""
     when_silent: str
     """What can still keep its telemetry from us."""
+    request_log: tuple[str, str] | None = None
+    """The variable that makes it log its model requests, and what goes before the folder in its value."""
+
+    @abstractmethod
+    def tapped(self, start: Start, routes: Routes) -> Redirect:
+        """How to send its model calls through the tap. Raises Refusal where that would change more than their way."""
 
     @abstractmethod
     def route(self, start: Start) -> Route | None:

@@ -1,10 +1,12 @@
 """Codex. Only its configuration switches telemetry on, but its exporters take our token from the environment."""
 
+import json
 from pathlib import Path
 
-from gitplus.capture.harness import sdk, settings
+from gitplus.capture.harness import sdk, settings, tapping
 from gitplus.capture.harness.backend import Route
 from gitplus.capture.harness.base import Endpoint, Harness, Start
+from gitplus.capture.harness.tapping import Redirect, Refusal, Routes
 from gitplus.otlp.destination import GRPC, HTTP_JSON, HTTP_PROTOBUF, Destination
 from gitplus.otlp.request import Signal
 
@@ -17,6 +19,26 @@ class Codex(Harness):
     package = "@openai/codex"
     signatures = ("codex_", "codex-")
     when_silent = "a managed `[otel]` section wins over ours, and `--remote` or `--cloud` runs the model elsewhere"
+    request_log = ("CODEX_ROLLOUT_TRACE_ROOT", "")
+
+    def tapped(self, start: Start, routes: Routes) -> Redirect:
+        """A ChatGPT login has another upstream, and we do not look in Codex's credentials to find which it has."""
+        config = _config(start)
+        provider = config.get("model_provider", "openai")
+        if "--oss" in start.args:
+            raise Refusal("with --oss it finds its server itself")
+        if provider == "openai":
+            key, upstream = "openai_base_url", config.get("openai_base_url")
+            has_key = config.get("forced_login_method") == "api" or (
+                start.environ.get("CODEX_API_KEY") and "exec" in start.args
+            )
+            upstream = upstream or (has_key and tapping.DEFAULTS[tapping.OPENAI])
+        else:
+            key = f"model_providers.{provider}.base_url"
+            upstream = settings.table(config, "model_providers", str(provider)).get("base_url")
+        if not upstream:
+            raise Refusal('a redirect could replace a ChatGPT subscription. With a key, set forced_login_method="api"')
+        return Redirect(overrides=[f"{key}={json.dumps(routes.to(str(upstream)))}"])
 
     def route(self, start: Start) -> Route | None:
         config = _config(start)
@@ -28,7 +50,7 @@ class Codex(Harness):
     def arguments(self, start: Start, endpoint: Endpoint, folder: Path) -> list[str]:
         """An override is merged into the user's table, so it must keep their kind of exporter."""
         config = _config(start)
-        ours = []
+        ours = [word for one in (endpoint.redirect or Redirect()).overrides for word in ("-c", one)]
         for signal, key in EXPORTERS.items():
             if _https_only(config, key):
                 continue

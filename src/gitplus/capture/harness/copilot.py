@@ -7,11 +7,13 @@ from pathlib import Path
 from gitplus.capture.harness import sdk, settings
 from gitplus.capture.harness.backend import Route
 from gitplus.capture.harness.base import Endpoint, Harness, Start
+from gitplus.capture.harness.tapping import Redirect, Refusal, Routes
 from gitplus.otlp.destination import HTTP_JSON, HTTP_PROTOBUF, Destination
 from gitplus.otlp.request import Signal
 
 FILE = "COPILOT_OTEL_FILE_EXPORTER_PATH"
 TYPE = "COPILOT_OTEL_EXPORTER_TYPE"
+PROVIDER = "COPILOT_PROVIDER_BASE_URL"
 
 
 class Copilot(Harness):
@@ -20,6 +22,11 @@ class Copilot(Harness):
     package = "@github/copilot"
     signatures = ("github-copilot", "github.copilot")
     when_silent = "an enterprise telemetry policy wins over ours; see `copilot help monitoring`"
+
+    def tapped(self, start: Start, routes: Routes) -> Redirect:
+        if not start.environ.get(PROVIDER):
+            raise Refusal("a redirect would replace your Copilot subscription")
+        return Redirect({PROVIDER: routes.to(start.environ[PROVIDER])})
 
     def route(self, start: Start) -> Route | None:
         environ = start.environ

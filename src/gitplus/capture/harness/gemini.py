@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gitplus.capture.harness import sdk, settings
+from gitplus.capture.harness import sdk, settings, tapping
 from gitplus.capture.harness.backend import Route
 from gitplus.capture.harness.base import Endpoint, Harness, Start
+from gitplus.capture.harness.tapping import Redirect, Refusal, Routes
 from gitplus.otlp.destination import GRPC, HTTP_JSON, Destination, parse_headers
 from gitplus.otlp.request import Signal
 
@@ -26,6 +27,11 @@ class Gemini(Harness):
     package = "@google/gemini-cli"
     signatures = ("gemini-cli",)
     when_silent = "inside a container (`--sandbox`) it cannot reach our loopback receiver"
+
+    def tapped(self, start: Start, routes: Routes) -> Redirect:
+        if settings.table(_settings(start), "security", "auth").get("selectedType") != "gemini-api-key":
+            raise Refusal("its saved login is not an API key, and a redirect could replace a subscription")
+        return Redirect(tapping.standard(tapping.GEMINI, dict(start.environ), start.cwd, routes))
 
     def route(self, start: Start) -> Route | None:
         telemetry = _telemetry(start)
@@ -58,7 +64,9 @@ class Gemini(Harness):
             "GEMINI_TELEMETRY_OTLP_ENDPOINT": endpoint.url,
             "GEMINI_TELEMETRY_OTLP_HEADERS": endpoint.headers,
         }
-        return environment if self.route(start) else environment | {"GEMINI_TELEMETRY_LOG_PROMPTS": "off"}
+        # Its prompts are its request log.
+        keeps_prompts = endpoint.logs or self.route(start)
+        return environment if keeps_prompts else environment | {"GEMINI_TELEMETRY_LOG_PROMPTS": "off"}
 
     def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
         return {_VARIABLES["otlpProtocol"]: "http"}
@@ -75,14 +83,18 @@ class Gemini(Harness):
         return []
 
 
-def _telemetry(start: Start) -> dict[str, str]:
-    """The `telemetry` settings in force, with their variables expanded and the environment laid over them."""
+def _settings(start: Start) -> settings.Table:
     environ = start.environ
     home = Path(environ.get("GEMINI_CLI_HOME") or start.home) / ".gemini"
     system = Path(environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json")
     defaults = Path(environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json"))
     workspace = [start.cwd / ".gemini" / "settings.json"] if _trusted(start, home) else []
-    merged = settings.merge(map(settings.read, [defaults, home / "settings.json", *workspace, system]))
+    return settings.merge(map(settings.read, [defaults, home / "settings.json", *workspace, system]))
+
+
+def _telemetry(start: Start) -> dict[str, str]:
+    """The `telemetry` settings in force, with their variables expanded and the environment laid over them."""
+    environ, merged = start.environ, _settings(start)
     telemetry = {
         key: re.sub(r"\$(\w+)|\$\{(\w+)\}", lambda match: environ.get(match[1] or match[2], match[0]), value)
         for key, value in settings.strings(settings.table(merged, "telemetry")).items()

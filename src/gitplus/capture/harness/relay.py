@@ -19,7 +19,7 @@ def main() -> None:
     outer = trail.Trail.find(environ)
     if outer is None:
         sys.exit(f"git+: the run that would have recorded {command[0]} has ended. Start it again.")
-    launch = wire(command, environ, Endpoint(outer.url, outer.token), folder.parent)
+    launch = wire(command, environ, Endpoint(outer.url, outer.token, outer.logs), folder.parent)
     if launch.harness and launch.backend:
         leave_route(launch.backend.late, launch.harness, launch.backend.agents[launch.harness])
     for notice in launch.notices:

@@ -20,13 +20,18 @@ _DEFAULTS = ("OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_PROTOCOL")
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    """`changes` holds each variable's value before and after. `wired` names the programs launched on the way here."""
+    """`changes` holds each variable's value before and after. `wired` names the programs launched on the way here.
+
+    `logs` is the folder for request logs, and `tapped` names the variables that lead to the tap.
+    """
 
     url: str
     token: str
     shims: str
     changes: dict[str, tuple[str | None, str | None]]
     wired: list[str]
+    logs: str | None
+    tapped: list[str]
 
     @classmethod
     def find(cls, environ: Mapping[str, str]) -> "Trail | None":

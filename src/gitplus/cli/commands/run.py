@@ -13,10 +13,11 @@ from gitplus.cli.terminal import say
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.option("--session", callback=options.session_name, help="Record into this session, not a new one.")
+@click.option("--tap", is_flag=True, help="Pass model calls through a loopback proxy, which sees what each was shown.")
 @options.key
 @options.repo
 @click.argument("argv", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def command(argv: tuple[str, ...], session: str | None, key: Path | None, repo: Path | None) -> None:
+def command(argv: tuple[str, ...], tap: bool, session: str | None, key: Path | None, repo: Path | None) -> None:
     """Run an agent, and record its model calls.
 
     The command keeps the terminal, its signals and its exit status. If recording fails, it still runs.
@@ -24,9 +25,9 @@ def command(argv: tuple[str, ...], session: str | None, key: Path | None, repo: 
     \b
     Examples:
       git+ run -- claude
-      git+ run -- python agent.py
+      git+ run --tap -- python agent.py
     """
-    result = run.run(argv, repo, session, key, say)
+    result = run.run(argv, repo, session, key, say, tap=tap)
     for notice in result.notices:
         say(notice)
     if result.session:

@@ -3,12 +3,21 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from gitplus.audit import documents
+from gitplus.audit import documents, shown
 from gitplus.audit.finding import all_sessions, find_session, no_sessions, unfetched
-from gitplus.audit.projection import Projection
-from gitplus.audit.session import Reader
-from gitplus.cli import lane_view, options, phrases, session_distilling, session_filters, session_writing, terminal
+from gitplus.audit.session import Reader, Session
+from gitplus.cli import (
+    lane_view,
+    options,
+    phrases,
+    session_distilling,
+    session_filters,
+    session_writing,
+    shown_view,
+    terminal,
+)
 from gitplus.cli.session_view import record_documents, record_table, session_rows
 from gitplus.cli.sheet import Row, Sheet
 from gitplus.errors import BadInput
@@ -73,11 +82,12 @@ def list_command(
 @click.argument("session", required=False)
 @click.option("--branch", help="Show the latest session of this branch, and name its others.")
 @click.option("--audit", is_flag=True, help="Add every Invocation, in its lane.")
+@click.option("--file", metavar="PATH", help="Tell the story of one file: shown, dropped, edited, committed.")
 @click.option("--records", "each", is_flag=True, help="List its records instead, with their ids and verdicts.")
 @options.as_json
 @options.repo
 def show_command(
-    session: str | None, branch: str | None, audit: bool, each: bool, as_json: bool, repo: Path | None
+    session: str | None, branch: str | None, audit: bool, file: str | None, each: bool, as_json: bool, repo: Path | None
 ) -> None:
     """Show a session. With --audit, every signature is checked.
 
@@ -85,8 +95,9 @@ def show_command(
     part of. Without --audit, the totals come from the session's signed summary if the trace has not moved since.
 
     \b
-    Example:
+    Examples:
       git+ session show --audit
+      git+ session show --audit --file tests/test_auth.py
     """
     if session and branch:
         raise BadInput("Both a session and --branch were given", "Give one of them.")
@@ -94,15 +105,20 @@ def show_command(
     on_branch = _on_branch(store, branch) if branch else []
     (name, record), others = find_session(store, on_branch[0] if branch else session), on_branch[1:]
     with Reader(store) as reader:
-        found = reader.session(name) if audit or each or record else reader.outline(name)
+        found = reader.session(name) if audit or each or record or file is not None else reader.outline(name)
     if notice := unfetched(store, reader.membership):
         terminal.say(str(notice))
     if each:
         listed = record_documents(found)
         terminal.show_json({"session": name, "records": listed}) if as_json else terminal.show(record_table(listed))
         return
+    if file is not None:
+        _show_story(found, file, as_json, repo)
+        return
+    if audit or record:
+        shown.attach(found)
     if record and (named := [row for row in found.projection.invocations if record in row.records]):
-        found.projection, audit = Projection(named, [], found.projection.lanes, 0), True
+        found.projection, audit = replace(found.projection, invocations=named, operations=[], early_edits=[]), True
     if as_json:
         document = documents.audit_document(found) if audit else documents.session_document(found)
         terminal.show_json(document | ({"otherSessions": others} if branch else {}))
@@ -127,3 +143,16 @@ def _on_branch(store: Store, branch: str) -> list[str]:
             f"No session worked on the branch {branch}", str(elsewhere or "`git+ session list` shows the sessions.")
         )
     return found
+
+
+def _show_story(found: Session, file: str, as_json: bool, repo: Path | None) -> None:
+    from gitplus.audit import story
+
+    told = story.tell(found, story.repository_path(found.store.checkout, file, repo))
+    if as_json:
+        terminal.show_json(documents.audit_document(found) | {"file": told})
+        return
+    sheet = Sheet()
+    for row in (*session_rows(found, audit=True), *shown_view.story_rows(told, len(found.projection.invocations))):
+        sheet.add(row)
+    terminal.show(sheet.lines)

@@ -1,0 +1,102 @@
+"""Which files changed after which Invocation, from the views of the exposures and the workspace transitions."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from gitplus.audit.presence import Edit
+from gitplus.audit.projection import Invocation, Operation, Projection
+from gitplus.audit.sightings import interval
+from gitplus.context.trees import FOLDER, Absent, Entry, Mismatch, Trees
+from gitplus.records import ids, trace
+from gitplus.records.context_pack import raw_path, spell_path
+
+_MAX_A_STEP = 2000
+
+
+def attach(projection: Projection, trees: Trees) -> None:
+    """Fill in each row's `edits`, and the projection's `final_blobs`. Trees that are not here add nothing.
+
+    An edit goes with the Invocation whose tool call made it. Failing that, it goes with the last one to be made while
+    the work tree was still as before, and failing that with the last one recorded before it.
+    """
+    rows = projection.invocations
+    views = [
+        (row, row.shown.pack.view.tree)
+        for row in sorted(rows, key=_made)
+        if _viewed(row) and row.shown and row.shown.pack
+    ]
+    operations = [(op, row) for row in rows for op in row.operations] + [(op, None) for op in projection.operations]
+    operations.sort(key=lambda found: found[0].thing.first.position)
+    moves = [(op, fact, row) for op, row in operations if type(fact := op.thing.fact) is trace.WorkspaceTransition]
+    last = moves[-1][1].after_tree if moves else views[-1][1] if views else None
+    if moves and views and (interval(moves[-1][1]) or (0, 0))[1] < _made(views[-1][0]):
+        last = views[-1][1]
+
+    seen: defaultdict[tuple[str, str | None], list[tuple[Edit, Invocation]]] = defaultdict(list)
+    for (row, before), (_, after) in pairwise([*views, (None, last)]):
+        for edit in _between(trees, before, after) if row and before and after else ():
+            assert row
+            row.edits.append(edit)
+            seen[edit.path, edit.after].append((edit, row))
+    tools = {(one.record, one.index): op for op, _ in operations for one in op.thing.sightings}
+    for move, fact, asker in moves:
+        named = fact.operation
+        tool = tools.get((named.record, named.index) if isinstance(named, trace.Locator) else (named or "", None))
+        for edit in _between(trees, fact.before_tree, fact.after_tree):
+            twins = seen[edit.path, edit.after]
+            home = asker or (twins[0][1] if twins else _last_before(rows, tool or move))
+            if twins:
+                edit, earlier = twins.pop(0)
+                earlier.edits.remove(edit)
+            edit.tool = tool.thing.fact.tool.name if tool and type(tool.thing.fact) is trace.ToolOperation else None
+            (home.edits if home else projection.early_edits).append(edit)
+    projection.final_blobs = _blobs(trees, last, rows)
+
+
+def _viewed(row: Invocation) -> bool:
+    """A harness may pack any revision, so only the view of a request is known to be the work tree."""
+    return bool(row.exposure and row.exposure.fact.from_request)
+
+
+def _made(row: Invocation) -> int:
+    return ((row.exposure and interval(row.exposure.fact)) or (0, 0))[0]
+
+
+def _last_before(rows: Sequence[Invocation], operation: Operation) -> Invocation | None:
+    place = bisect_left(rows, operation.thing.first.position, key=lambda row: row.first.position)
+    return rows[place - 1] if place else None
+
+
+def _between(trees: Trees, before: str, after: str) -> list[Edit]:
+    edits: list[Edit] = []
+    with suppress(Absent, Mismatch):
+        for edit in _differences(trees, b"", Entry(FOLDER, ids.bare(before)), Entry(FOLDER, ids.bare(after))):
+            edits.append(edit)
+            if len(edits) == _MAX_A_STEP:
+                break
+    return edits
+
+
+def _differences(trees: Trees, path: bytes, before: Entry | None, after: Entry | None) -> Iterator[Edit]:
+    if before == after:
+        return
+    was, now = (ids.qualify(side.oid) if side and side.mode != FOLDER else None for side in (before, after))
+    if was != now:
+        yield Edit(spell_path(path), was, now)
+    old, new = (trees.listing(side.oid) if side and side.mode == FOLDER else {} for side in (before, after))
+    for name in sorted({name for name, _ in old.items() ^ new.items()}):
+        yield from _differences(trees, path + b"/" + name if path else name, old.get(name), new.get(name))
+
+
+def _blobs(trees: Trees, tree: str | None, rows: Sequence[Invocation]) -> dict[str, str | None]:
+    """What each path that was shown held in the last tree that was seen. A path is left out if that is not known."""
+    distinct = {id(row.shown.files): row.shown.files for row in rows if row.shown}
+    found: dict[str, str | None] = {}
+    for path in set().union(*distinct.values()) if tree else ():
+        with suppress(Absent, Mismatch):
+            entry = trees.locate(tree or "", raw_path(path))
+            found[path] = entry and ids.qualify(entry.oid)
+    return found

@@ -1,0 +1,1 @@
+"""Exposures for unmodified agents: which repository text is in each model request."""
