@@ -28,7 +28,7 @@ Progress = Callable[[list[str]], Iterable[str]]
 
 # Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
 _PASSING = (Verdict.MISSING_OBJECTS, Verdict.UNKNOWN_SIGNER, Verdict.WRONG_REPOSITORY)
-_SCHEMA = f"""-- rules {RULES}
+_SCHEMA = f"""-- rules {RULES}, summary 2
 CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, key TEXT, agent TEXT, branch TEXT, summary BLOB);
 CREATE TABLE IF NOT EXISTS calls (
     session TEXT, place INTEGER, second INTEGER, model TEXT, input_tokens REAL, output_tokens REAL,
@@ -57,6 +57,7 @@ class Summary(Document):
     agent: str | None = None
     branches: list[str] = msgspec.field(default_factory=list)
     imported: bool = False
+    verdicts: list[Verdict] = msgspec.field(default_factory=list)
 
 
 class Index:
@@ -173,6 +174,7 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         session.agent,
         branches,
         session.imported,
+        sorted({problem.kind for problem in session.problems}),
     )
     entry = [session.id, key, session.agent, next(iter(branches), None), msgspec.json.encode(summary)]
     database.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", entry)

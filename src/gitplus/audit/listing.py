@@ -35,10 +35,15 @@ def list_sessions(
 ) -> Page:
     """Newest first."""
     with Reader(store) as reader:
-        found = Index(reader, progress).summaries()
-    for test in _tests(store, wanted or Filter()):
-        found = list(filter(test, found))
+        found = chosen(store, Index(reader, progress).summaries(), wanted or Filter())
     return Page(found[offset:][:limit], len(found))
+
+
+def chosen(store: Store, summaries: list[Summary], wanted: Filter) -> list[Summary]:
+    """Those that pass the filter."""
+    for test in _tests(store, wanted):
+        summaries = list(filter(test, summaries))
+    return summaries
 
 
 def _tests(store: Store, wanted: Filter) -> list[Callable[[Summary], bool]]:

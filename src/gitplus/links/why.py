@@ -29,9 +29,10 @@ MAX_COMMITS = 10_000
 class Why:
     """Answers against the records as they were at its first question."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, reader: Reader | None = None) -> None:
         self.store = store
-        self.reader = Reader(store)
+        self.reader = reader or Reader(store)
+        self._owns_reader = reader is None
         self.authors = Authors(store, self.reader.membership)
         self._linker = Linker(store, self.authors)
         self._session = cache(self.reader.session)
@@ -41,7 +42,8 @@ class Why:
 
     def __exit__(self, *_: object) -> None:
         self.authors.__exit__()
-        self.reader.__exit__()
+        if self._owns_reader:
+            self.reader.__exit__()
 
     def commits(self, revisions: str) -> Answer:
         """For one commit, or for a range such as `A..B`. A merge stands for the commits that it brought in."""

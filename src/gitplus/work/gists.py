@@ -21,6 +21,8 @@ class Gist(Document):
     notes: list[Note]
     decisions: list[Decision]
     branches: list[str]
+    prompt: str | None = None
+    """The start of the first."""
 
 
 class Asked(Document):
@@ -47,4 +49,4 @@ def _fold(reading: Reading) -> Gist:
             commit = produced.commits[-1] if produced.commits else commit
             notes += [Note(produced.note, ids.qualify(record.oid), commit)] if produced.note else []
     work = sessions.fold(trusted)
-    return Gist(notes, work.decisions, work.branches)
+    return Gist(notes, work.decisions, work.branches, work.prompts[0].prompt[:400] if work.prompts else None)

@@ -25,7 +25,7 @@ from gitplus.trust.verdict import Verdict
 
 _T = TypeVar("_T")
 # The comment names the rules of the folds: change it with them, and every cache is rebuilt.
-_SCHEMA = """-- rules 1
+_SCHEMA = """-- rules 2
 CREATE TABLE IF NOT EXISTS folds (ref TEXT PRIMARY KEY, key TEXT, value BLOB)
 """
 
