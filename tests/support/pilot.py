@@ -124,3 +124,13 @@ class Pilot:
 
     def append(self, path, text):
         return self.use("Edit", lambda: self.desk.append(path, text))
+
+    def git(self, *arguments):
+        """A quick command. Whatever it changes, it changes during the call."""
+
+        def run():
+            now = self.desk.now
+            self.desk.git(*arguments)
+            self.desk.now, self.desk.changed = now, {}
+
+        self.use("Bash", run)

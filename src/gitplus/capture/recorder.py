@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from threading import RLock
 
-from gitplus.capture import normalize, transcript
+from gitplus.capture import arguments, normalize, transcript
 from gitplus.capture.lineage import Lineage
 from gitplus.capture.normalize import Route
 from gitplus.capture.novelty import Novelty
@@ -15,7 +15,7 @@ from gitplus.ledger.parcel import Parcel
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.decode import decode
 from gitplus.otlp.request import Receipt, Request
-from gitplus.otlp.signals import Export
+from gitplus.otlp.signals import Export, Log, Span
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.trace import Sighting, TraceHealth
@@ -27,7 +27,8 @@ class Recorder:
     """The sink of a receiver, of `ingest`, and of anything else that captures. It may be called from any thread.
 
     `stage` is where the telemetry is taken from, if that is known. `on_error` hears of each loss as it happens.
-    `observers` hear of each session's new records, and `listeners` of each decoded request. Both must be quick.
+    `observers` hear of each session's new records, `listeners` of each decoded request, and `on_arguments` of a tool
+    call's id and the texts that it was given. All must be quick.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Recorder:
         self.lock = RLock()
         self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
         self.listeners: list[Callable[[Export], None]] = []
+        self.on_arguments: Callable[[str, Sequence[str]], None] | None = None
         self._transcript = None
         if transcript.is_wanted(writer.store.checkout):
             try:
@@ -135,7 +137,7 @@ class Recorder:
 
     def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
         try:
-            hear = self._transcript.hear if self._transcript else None
+            hear = self._hear if self._transcript or self.on_arguments else None
             harvests = normalize.normalize(request, export := decode(request), self._route, self._stage, hear)
         except BadInput as error:
             if request.signal != "metrics":
@@ -148,6 +150,12 @@ class Recorder:
             facts[session] += self._lineage.links(session, harvest.facts, harvest.bystanders)
             facts[session] += filter(None, [harvest.health(request, self._stage)])
         return normalize.receipt(harvests)
+
+    def _hear(self, item: Span | Log, facts: Sequence[Sighting]) -> list[Sighting]:
+        if self.on_arguments:
+            for call, texts in arguments.quoted(item, facts):
+                self.on_arguments(call, texts)
+        return self._transcript.hear(item, facts) if self._transcript else []
 
     def _note(self, message: str) -> None:
         self.last_error = message

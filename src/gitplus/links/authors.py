@@ -1,5 +1,6 @@
 """Finds the sessions that wrote the lines of commits."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
@@ -8,8 +9,9 @@ from gitplus.links.changes import Change, discount_moves
 from gitplus.links.commits import Commit
 from gitplus.links.files import Files
 from gitplus.links.index import LinkIndex
-from gitplus.links.matching import Credit, credit
-from gitplus.links.strokes import ADDED, REMOVED
+from gitplus.links.matching import Candidates, Credit, credit
+from gitplus.links.strokes import ADDED, REMOVED, Stroke
+from gitplus.links.text import Text, line_hash
 from gitplus.trust.membership import Membership
 
 
@@ -45,32 +47,45 @@ class Authors:
             changes = [self.files.change(entry) for entry in own]
             discount_moves(changes)
             sides = [(change, sign) for change in changes for sign in (ADDED, REMOVED) if change.fresh[sign]]
-            yield commit, [Credited(c, s, self.of_lines(c, s, c.fresh[s], commit.oid, commit.second)) for c, s in sides]
+            yield commit, [Credited(c, s, self.of_lines(c, s, c.fresh[s], commit)) for c, s in sides]
 
-    def of_lines(self, change: Change, sign: str, places: set[int], revision: str, second: int) -> dict[int, Credit]:
-        """The credits for some lines. A mark from another file counts only if its line has left that file."""
-        text = change.texts[sign]
-        marks = {place: text.mark(place) for place in places}
-        candidates = self.index.candidates(change.path, sign, marks.values())
-        elsewhere = list({stroke.path for found in candidates.values() for stroke, _ in found} - {change.path})
-        blobs = self.files.blobs([(revision, path) for path in elsewhere]) if sign == ADDED else []
-        origins = dict(zip(elsewhere, blobs, strict=False))
-        for line, key in {(text.lines[place], mark[0]) for place, mark in marks.items()} if elsewhere else ():
-            candidates[key] = [
-                (stroke, mark)
-                for stroke, mark in candidates.get(key, ())
-                if stroke.path == change.path
-                or (stroke.path in origins and not self.files.text(origins[stroke.path]).places(line))
-            ]
+    def of_lines(self, change: Change, sign: str, places: set[int], commit: Commit | None) -> dict[int, Credit]:
+        """The credits for some lines of a commit, or of the work tree."""
+        text, second = change.texts[sign], commit.second if commit else int(time.time()) + 1
+        candidates = self.index.candidates(change.path, sign, map(text.mark, places))
+        foreign = {stroke for found in candidates.values() for stroke, _ in found if stroke.path != change.path}
+        if foreign:
+            moved = self._moved(foreign, text, commit) if sign == ADDED and commit else set()
+            candidates = _without(candidates, foreign - moved)
         credits = credit(change, sign, places, candidates, second)
-        for found in credits.values():
+        if any(not self.index.unadmitted.isdisjoint(found.strokes) for found in credits.values()):
             # A key that waits to be admitted can neither claim a line nor put another's claim in doubt.
-            if not self.index.unadmitted.isdisjoint(found.strokes):
-                trusted = {
-                    key: [entry for entry in entries if entry[0] not in self.index.unadmitted]
-                    for key, entries in candidates.items()
-                }
-                for doubted in credits.values():
-                    doubted.sure = False
-                return credits | credit(change, sign, places, trusted, second)
+            for found in credits.values():
+                found.sure = False
+            credits |= credit(change, sign, places, _without(candidates, self.index.unadmitted), second)
         return credits
+
+    def _moved(self, strokes: set[Stroke], text: Text, commit: Commit) -> set[Stroke]:
+        """The strokes whose lines have come here from their own file, and were not just written alike.
+
+        Either that file is gone and most of the stroke is here, or this very commit took them out of it.
+        """
+        paths = list({stroke.path for stroke in strokes})
+        revisions = [commit.oid, *commit.parents[:1]]
+        blobs = iter(self.files.blobs([(revision, path) for path in paths for revision in revisions]))
+        versions = {path: [next(blobs) for _ in revisions] for path in paths}
+        here, moved = {line_hash(line): line for line in text.lines}, set()
+        for stroke in strokes:
+            now, then = versions[stroke.path][0], versions[stroke.path][-1]
+            if now and now == then:
+                continue
+            own = self.index.lines_of(stroke)
+            lines = [here[key] for key in own if key in here]
+            left = any(len(self.files.text(then).places(it)) > len(self.files.text(now).places(it)) for it in lines)
+            if left or (not now and 2 * len(lines) >= len(own)):
+                moved.add(stroke)
+        return moved
+
+
+def _without(candidates: Candidates, strokes: set[Stroke]) -> Candidates:
+    return {line: [entry for entry in found if entry[0] not in strokes] for line, found in candidates.items()}

@@ -84,6 +84,7 @@ class LinkIndex:
         self._current: sqlite3.Connection | None = None
         self._journals = journal.Journals(store.checkout.git_dir)
         self._strokes: dict[int, Stroke] = {}
+        self._numbers: dict[Stroke, int] = {}
         self.stamps = self._journals.stamps()
 
     def __enter__(self) -> Self:
@@ -107,10 +108,14 @@ class LinkIndex:
         for number, source, session, admitted, *fields in self.run(lambda db: [*db.execute(_CANDIDATES, asked)]):
             if number not in self._strokes:
                 self._strokes[number] = stroke = Stroke(*fields[:6])
-                stroke.session, stroke.shared = session, source == session
+                stroke.session, stroke.shared, self._numbers[stroke] = session, source == session, number
                 self.unadmitted |= set() if admitted else {stroke}
             found.setdefault(fields[6], []).append((self._strokes[number], tuple(fields[6:])))
         return found
+
+    def lines_of(self, stroke: Stroke) -> list[int]:
+        """The hashes of all the lines of a stroke that `candidates` has found."""
+        return [row[0] for row in self.rows("SELECT line FROM marks WHERE stroke = ?", self._numbers[stroke])]
 
     def knows_any(self, lines: Iterable[bytes]) -> bool:
         """Whether any mark is of one of these lines."""

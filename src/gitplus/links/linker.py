@@ -1,7 +1,6 @@
 """Weighs the three kinds of evidence, for commits and for lines. No trace is read."""
 
 import os
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -91,8 +90,7 @@ class Linker:
         change = Change(origin.path, files.text(blobs[origin.previous] if origin.previous else ""), new)
         numbers, asked = new.numbers(), {one.was for one in blamed}
         places = {place for place, number in enumerate(numbers) if number in asked and not new.opaque}
-        when = (commit.oid, commit.second) if commit else ("HEAD", int(time.time()) + 1)
-        found = self._authors.of_lines(change, ADDED, places, *when)
+        found = self._authors.of_lines(change, ADDED, places, commit)
         credits = {numbers[place]: credit for place, credit in found.items()}
         for place, credit in found.items():
             for step in (1, -1) if credit.sure else ():

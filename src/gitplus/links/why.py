@@ -20,6 +20,7 @@ from gitplus.links.answers import Account, Answer, Doubt, Line, Link, Step
 from gitplus.links.authors import Authors
 from gitplus.links.commits import Commit
 from gitplus.links.linker import Linker, merged
+from gitplus.records.context_pack import OWN_WORDS
 from gitplus.records.trace import ToolOperation
 from gitplus.work.writing import resolve
 
@@ -83,7 +84,7 @@ class Why:
             with Evidence(self.store, session.id, session.fates) as evidence:
                 for step, exposure in exposed:
                     if pack := evidence.pack(exposure.first.record, exposure.fact).pack:
-                        step.shown = list(dict.fromkeys(item.path for item in pack.items))
+                        step.shown = list(dict.fromkeys(item.path for item in pack.items if item.reason != OWN_WORDS))
 
 
 def sessions_in(store: Store, revisions: str) -> list[str]:

@@ -29,10 +29,12 @@ def choose(checkout: Repository, given: str | None) -> str:
 def pushed(checkout: Repository, remote: str, branches: Mapping[str, str]) -> list[str]:
     """The tips of the code that is known to have reached a remote, which lists these `branches`.
 
-    A remote that has no code keeps the records of `origin`'s.
+    Content goes to every remote that is synced, so code counts only where it is at home: on `gitplus.remote`, else on
+    `origin`. A remote that has no code keeps the records of `origin`'s.
     """
-    tracked = refs.under(checkout, f"refs/remotes/{remote}/") if f"remote.{remote}.url" in checkout.config else {}
-    return [*branches.values(), *tracked.values()] or list(refs.under(checkout, "refs/remotes/origin/").values())
+    home = checkout.setting("gitplus.remote") or ("origin" if "remote.origin.url" in checkout.config else remote)
+    own = [*(branches.values() if remote == home else ()), *refs.under(checkout, f"refs/remotes/{home}/").values()]
+    return own or list(refs.under(checkout, "refs/remotes/origin/").values())
 
 
 def synced(heads: Mapping[str, str]) -> dict[str, str]:

@@ -106,6 +106,9 @@ class Exposer:
     def examine_now(self, sent: Sent, read: Callable[[], Prompt]) -> None:
         """From within a job. A bare repository has no files that an agent could have read."""
         prompt = read()
+        if hear := self._recorder.on_arguments:
+            for call, texts in prompt.arguments.items():
+                hear(call, texts)
         sent.model = label(prompt.model)
         sent.turn, sent.previous, dropped, sent.summarized = self._threads.follow(sent, prompt, sent.conversation)
         sent.told = {

@@ -32,6 +32,7 @@ class Watch:
         self._alone = alone
         self._witness = Witness(self._add, transitions, alone=alone)
         transitions.send_to(self._add)
+        recorder.on_arguments = transitions.quote
         recorder.observers += [transitions.saw, self._witness.saw]
 
     def hear(self, events: Iterable[Event]) -> None:

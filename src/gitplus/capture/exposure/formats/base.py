@@ -33,14 +33,14 @@ class Piece(NamedTuple):
 
 @dataclass
 class Prompt:
-    """`unseen` names what the model was given that the request does not spell out."""
+    """`unseen` names what the model was given that the request does not spell out. `arguments` are by call id."""
 
     model: str | None = None
     pieces: list[Piece] = field(default_factory=list)
     tools: tuple[str, ...] = ()
     reserved_output: int | None = None
     unseen: set[Unseen] = field(default_factory=set)
-    _arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def say(self, role: object, text: object) -> None:
         if isinstance(text, str) and text:
@@ -48,11 +48,11 @@ class Prompt:
 
     def ask(self, call: object, arguments: object) -> None:
         """A tool call. What it wrote into a file is in the request as much as what it read."""
-        self._arguments[str(call)] = texts = tuple(strings(arguments))
+        self.arguments[str(call)] = texts = tuple(strings(arguments))
         self.pieces += [Piece("assistant", text, str(call), texts) for text in texts]
 
     def result(self, call: object, output: object) -> None:
-        arguments = self._arguments.get(str(call), ())
+        arguments = self.arguments.get(str(call), ())
         self.pieces += [Piece("tool", text, str(call), arguments) for text in strings(output)]
 
 
