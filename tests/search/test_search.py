@@ -68,6 +68,7 @@ def busy(tmp_path_factory):
         ("limit", [("error", "RateLimitError in gpt-4o")]),
         ("invoice", [("render", "Round each invoice"), ("render", "def invoice(): ...")]),
         ("walrus", [("input", "Why is the walrus \x1b[2J late?")]),
+        ("three", [("id", "three")]),
         ("walrus OR rewrite", []),
     ],
 )

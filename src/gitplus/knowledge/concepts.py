@@ -108,7 +108,7 @@ def render(concept: Concept, body: str) -> bytes:
     yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.dump({name: value for name, value in fields.items() if value}, text)
-    return f"---\n{text.getvalue()}---\n\n{body.strip()}\n".encode()
+    return (f"---\n{text.getvalue()}---\n\n{body.strip()}".rstrip() + "\n").encode()
 
 
 def _load(text: str) -> Any:

@@ -1,6 +1,6 @@
 """Gathers what can be found on one ref. A term that recurs is kept once, with the first and last time that it came."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Self
 
@@ -65,7 +65,7 @@ class Harvester:
         found: dict[Term, Found] = {}
         changes: dict[Change, Record] = {}
 
-        def add(record: Record, new: Iterator[Term]) -> None:
+        def add(record: Record, new: Iterable[Term]) -> None:
             time = _time(record)
             for term in new:
                 if term.text.strip():
@@ -76,6 +76,8 @@ class Harvester:
         trusted = (
             [r for r, verdict in reading.judged if verdict.counts] if on_trace else [r for r, _ in reading.trusted()]
         )
+        if trusted and not on_trace:
+            add(trusted[0], [Term(reading.ref.split("/")[2], "id", ids.name_of(reading.ref))])
         for record in trusted:
             add(record, terms(record.fact))
             if on_trace and record.oid not in reading.fates:

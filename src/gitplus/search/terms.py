@@ -58,8 +58,9 @@ def _of_sighting(fact: trace.Sighting) -> Iterator[Term]:
     subject = None
     if model := getattr(fact, "model", None):
         subject = model.response or model.requested
-        asked = f"(asked for {model.requested})" if model.requested not in (None, subject) else None
-        yield Term("model", "model", _joined(" ", model.provider, subject, asked))
+        for name in filter(None, [model.response, model.requested]):
+            if name == subject or not subject.startswith(name):  # A dated name has the name that was asked for.
+                yield Term("model", "model", _joined(" ", model.provider, name))
     if isinstance(fact, trace.ToolOperation):
         subject = fact.tool.name
         yield Term("tool", "tool", subject)
