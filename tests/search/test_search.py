@@ -197,3 +197,14 @@ def test_the_reference_fixture(upstream):
     results = upstream.json("search", "--kind", "session,decision,task", "-n", "100")["results"]
     assert results
     assert not [hit for hit in results if hit["record"].startswith("sha1:bad158ca")]
+
+
+def test_a_linked_commit_gives_its_session_and_its_paths(ann):
+    commit(ann, {"base": "x"})
+    work = "echo 'total = price * quantity + shipping_fee' > sums.py; git add sums.py; git commit -qm Sum"
+    ann.gitplus("run", "--session", "coder", "--", "sh", "-c", work)
+    ann.git("push", "-q", "origin", "main")
+    ann.sync()
+    assert [field for field, _ in found(ann, "sums.py")] == ["changed", "committed", "written"]
+    assert [session["id"] for session in ann.json("session", "list", "--range", "HEAD~..HEAD")["sessions"]] == ["coder"]
+    assert ann.json("search", "first", "--range", "HEAD~..HEAD")["total"] == 0

@@ -2,7 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from gitplus.audit.documents import audit_document
 from gitplus.audit.listing import Filter, list_sessions
+from gitplus.audit.session import Reader
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.session import DecisionRequested, SessionProduced
@@ -66,3 +68,16 @@ def test_decisions_across_sessions(busy):
 
 def test_a_branch_of_the_reference_fixture(upstream):
     assert upstream.json("session", "show", "--branch", "feature/docs")["session"].startswith("01a2d540-0e98")
+
+
+def test_many_sessions_read_at_once_as_they_do_alone(ann):
+    names = [f"s{number}" for number in range(12)]
+    records = [ann.note(f"note {name}", name) for name in names[1:]]
+    for name in names[::4]:
+        ann.record({"type": "tool-operation", "tool": {"name": name}}, session=name)
+    ann.redact(records[1])
+    ann.git("update-ref", "-d", ids.TRACE_REFS + "s4")
+    with Reader(ann.store) as reader:
+        alone, at_once = list(map(reader.session, names)), list(reader.sessions(names))
+    assert list(map(audit_document, at_once)) == list(map(audit_document, alone))
+    assert (at_once[1].work.notes, [len(session.problems) for session in at_once[1:5]]) == (["note s1"], [0, 1, 0, 1])

@@ -95,8 +95,8 @@ class Index:
         for name in stored.keys() - keys.keys():
             _forget(database, name)
         database.commit()
-        for name in self._progress([name for name, key in keys.items() if stored.get(name) != key]):
-            session = self._reader.session(name)
+        stale = [name for name, key in keys.items() if stored.get(name) != key]
+        for name, session in zip(self._progress(stale), self._reader.sessions(stale), strict=True):
             # These can end with no change to the key, so such a reading is kept under one that never matches.
             whole = all(problem.kind not in _PASSING for problem in session.problems)
             with database:

@@ -1,7 +1,7 @@
 """Reads one session whole: verified, folded, projected and priced. Every interface goes through here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Self
@@ -14,10 +14,13 @@ from gitplus.audit.prices import Prices
 from gitplus.audit.projection import Invocation, Projection, project
 from gitplus.audit.sightings import flatten, interval
 from gitplus.audit.totals import Totals
+from gitplus.errors import TooLarge
 from gitplus.git import refs
+from gitplus.git.reader import Objects
 from gitplus.ledger import checkpoints, heads_seen, pin
 from gitplus.ledger.content import Contents
-from gitplus.ledger.history import read_history, read_membership
+from gitplus.ledger.history import read_histories, read_history, read_membership, verified
+from gitplus.ledger.parcel import MAX_CONTENT_BYTES
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.record import Record
@@ -28,6 +31,10 @@ from gitplus.trust.tombstones import Fate
 from gitplus.trust.verdict import Problem, Verdict
 from gitplus.work import sessions
 from gitplus.work.sessions import Work
+
+_FEW = 8
+_Expected = tuple[dict[str, set[str]], dict[str, set[str]]]
+"""The heads that refs must hold: those seen in this clone, and those that checkpoints name."""
 
 
 class Session(msgspec.Struct):
@@ -108,21 +115,39 @@ class Reader:
 
     def session(self, name: str) -> Session:
         """The session as its refs are now, with every signature checked."""
-        return self._read(name, traced=True)
+        expected = self._expected(both := _refs_of(name))
+        return self._assemble(name, {ref: self._current(ref) for ref in both}, expected)
+
+    def sessions(self, names: Sequence[str]) -> Iterator[Session]:
+        """The same for each of the names, in order. Many are read with few processes."""
+        if len(names) <= _FEW:
+            yield from map(self.session, names)
+            return
+        records, wanted = self.store.records, [ref for name in names for ref in _refs_of(name)]
+        expected = self._expected(set(wanted))
+        heads = refs.under(records, ids.SESSION_REFS, ids.TRACE_REFS, ids.CONTENT_REFS)
+        walks = read_histories(records, {ref: heads[ref] for ref in wanted if ref in heads})
+        with Objects(records, MAX_CONTENT_BYTES) as objects:
+            for name in names:
+                histories = {}
+                for ref in _refs_of(name):
+                    walked = next(walks)[1] if ref in heads else []
+                    if isinstance(walked, TooLarge):
+                        raise walked
+                    histories[ref] = verified(walked)
+                yield self._assemble(name, histories, expected, (objects, heads.get(ids.CONTENT_REFS + name)))
 
     def outline(self, name: str) -> Session:
         """The session without its Invocations. The trace is not read if a summary is true of it as it is now."""
-        ref = ids.TRACE_REFS + name
-        expected = (
-            heads_seen.recall(self.store, [ref])[ref] | checkpoints.vouched(self.store, self.membership, [ref])[ref]
-        )
+        work_ref, ref = both = _refs_of(name)
+        seen, signed = expected = self._expected(both)
         if not (head := refs.read(self.store.records, ref)):
             return self.session(name)
-        session = self._read(name, traced=False)
+        session = self._assemble(name, {work_ref: self._current(work_ref)}, expected)
         session.summary = summaries.current(session.judged, head, self.membership)
         summary = session.summary and session.summary[1]
         usage = summary and shares.total(summary.shares, summary.invocations, self.prices)
-        if not (summary and usage and summaries.holds(self.store, head, expected)):
+        if not (summary and usage and summaries.holds(self.store, head, seen[ref] | signed[ref])):
             return self.session(name)
         session.usage = usage if summary.invocations else session.usage
         session.coverage = Coverage(summary.coverage, [])
@@ -130,17 +155,27 @@ class Reader:
         session.started_at = _started_at(name, list(filter(None, [session.started_at, summary.started_at])))
         return session
 
-    def _read(self, name: str, *, traced: bool) -> Session:
-        work_ref, trace_ref = both = ids.SESSION_REFS + name, ids.TRACE_REFS + name
-        seen, signed = heads_seen.recall(self.store, both), checkpoints.vouched(self.store, self.membership, both)
-        heads = {ref: refs.read(self.store.records, ref) for ref in (both if traced else [work_ref])}
-        histories = {ref: self.history(ref, heads.get(ref)) for ref in both}
+    def _current(self, ref: str) -> list[Record]:
+        return self.history(ref, refs.read(self.store.records, ref))
+
+    def _expected(self, wanted: Collection[str]) -> _Expected:
+        return heads_seen.recall(self.store, wanted), checkpoints.vouched(self.store, self.membership, wanted)
+
+    def _assemble(
+        self,
+        name: str,
+        read: dict[str, list[Record]],
+        expected: _Expected,
+        lent: tuple[Objects, str | None] | None = None,
+    ) -> Session:
+        work_ref, trace_ref = both = _refs_of(name)
+        (seen, signed), histories = expected, {ref: read.get(ref, []) for ref in both}
         by_ref = {ref: verdicts.judge(ref, histories[ref], self.membership) for ref in both}
         history, work_records, trace_records = histories[trace_ref], by_ref[work_ref], by_ref[trace_ref]
         judged = [*work_records, *trace_records]
         problems: list[Problem] = []
         fates: dict[str, Fate] = {}
-        for ref in heads:
+        for ref in read:
             problems += verdicts.problems(ref, by_ref[ref])
             problems += checkpoints.absences(ref, {record.oid for record in histories[ref]}, seen[ref], signed[ref])
             fates |= verdicts.fates(ref, histories[ref], self.membership)
@@ -151,7 +186,7 @@ class Reader:
         assessed = coverage.assess(facts, lasting, projection, sum(problem.ref == trace_ref for problem in problems))
         problems += verdicts.unclosed(trace_ref, trace_records)
 
-        with Contents(self.store, name, fates) as contents:
+        with Contents(self.store, name, fates, lent) as contents:
             work = sessions.fold(contents.unveil(record for record, verdict in work_records if verdict.counts))
         usage = self._priced(projection.invocations) if projection.invocations else _declared(work)
         unadmitted = self._add_unadmitted(projection, history, trace_records)
@@ -170,7 +205,7 @@ class Reader:
             store=self.store,
             fates=fates,
             judged=judged,
-            trace_head=heads.get(trace_ref),
+            trace_head=history[-1].oid if history else None,
             trace=trusted,
         )
 
@@ -206,6 +241,10 @@ def moment(row: Invocation) -> int:
     with suppress(ValueError):
         return max(0, int(datetime.fromisoformat(row.first.issued_at).timestamp()))
     return 0
+
+
+def _refs_of(name: str) -> tuple[str, str]:
+    return ids.SESSION_REFS + name, ids.TRACE_REFS + name
 
 
 def _marked(lane: str) -> str:

@@ -61,6 +61,7 @@ class Contents:
         self._name = name
         self._fates = removed(store, name).records if fates is None else fates
         self._objects = lent[0] if lent else Objects(store.records, MAX_CONTENT_BYTES)
+        self._lent = lent
         if lent:
             self._tree = ContentTree(*lent)
         self._folders: dict[str, dict[tuple[str, str], int]] = {}
@@ -69,7 +70,8 @@ class Contents:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._objects.__exit__()
+        if not self._lent:
+            self._objects.__exit__()
 
     def read(self, record: str, named: str) -> Reading:
         """The object `named` by a record. Both ids may be qualified."""

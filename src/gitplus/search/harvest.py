@@ -11,7 +11,10 @@ from gitplus.context.trees import Absent, Mismatch
 from gitplus.errors import BadInput
 from gitplus.ledger.parcel import TEXT
 from gitplus.ledger.store import Store
+from gitplus.links import strokes
+from gitplus.links.index import LINES
 from gitplus.records import ids
+from gitplus.records.context_pack import spell_path
 from gitplus.records.context_render import decode_render
 from gitplus.records.record import Record
 from gitplus.records.session import SessionProduced
@@ -84,6 +87,7 @@ class Harvester:
                 add(record, self._retained(reading, record))
                 changes |= dict.fromkeys(_transitions(record), record)
             elif isinstance(record.fact, SessionProduced):
+                add(record, _written(reading, record, record.fact))
                 changes |= dict.fromkeys(((ids.bare(commit),) for commit in record.fact.commits), record)
         awaited: set[str] = set()
         for holder in self._holders if on_trace else [self._store.checkout]:
@@ -105,6 +109,12 @@ class Harvester:
             with suppress(Absent, Mismatch, BadInput):
                 for segment in decode_render(self._evidence.retained_render(record.oid, exposure)):
                     yield Term("content", "render", segment.body.decode(errors="replace"))
+
+
+def _written(reading: Reading, record: Record, produced: SessionProduced) -> Iterator[Term]:
+    """A commit link's paths outlast the commit, which a squash may have taken away."""
+    if (named := (produced.content or {}).get(LINES)) and (data := reading.contents.read(record.oid, named).data):
+        yield from (Term("path", "written", spell_path(stroke.path)) for stroke in strokes.decode(data, ""))
 
 
 def _transitions(record: Record) -> Iterator[Change]:
