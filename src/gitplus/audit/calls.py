@@ -12,7 +12,15 @@ from gitplus.audit import duplicates, tapped
 from gitplus.audit.ancestry import Ancestry, by_span
 from gitplus.audit.duplicates import Call, token_pair
 from gitplus.audit.sightings import Seen, Thing, interval, own_span
-from gitplus.records.trace import AgentOperation, Attempt, InvocationAttempt, InvocationTelemetry, Operation, Timing
+from gitplus.records.trace import (
+    RUN_TOTALS_MAPPING,
+    AgentOperation,
+    Attempt,
+    InvocationAttempt,
+    InvocationTelemetry,
+    Operation,
+    Timing,
+)
 
 Run = Thing[AgentOperation]
 Try = Thing[InvocationAttempt]
@@ -46,15 +54,36 @@ def stand_ins(runs: list[Run], calls: list[Call], ancestry: Ancestry) -> dict[Ru
     for ends in adrift.values():
         ends.sort()
     empty = [run for run in totals if own_span(run.fact) not in occupied and not _may_hold(run, adrift)]
-    return {run: _as_call(run) for run in empty}
+    summing = _summing_their_neighbours(totals, inner, ancestry)
+    return {run: _as_call(run) for run in empty if run not in summing}
+
+
+def _summing_their_neighbours(totals: list[Run], inner: list[Thing[Any]], ancestry: Ancestry) -> set[Run]:
+    """A workflow's agent span is made after the fact, so a proxy's or an agent's calls are its siblings."""
+    jobs = {
+        run for run in totals if run.fact.capture and (run.fact.capture.mapping or "").startswith(RUN_TOTALS_MAPPING)
+    }
+    if not jobs:
+        return jobs
+    owners = by_span(jobs)
+    starts: defaultdict[str | None, list[int]] = defaultdict(list)
+    for thing in inner:
+        if thing not in jobs and thing.fact.capture and not ancestry.enclosing(thing, owners):
+            starts[thing.fact.capture.trace_id].append((interval(thing.fact) or (0, 0))[0])
+    for times in starts.values():
+        times.sort()
+    return {run for run in jobs if run.fact.capture and _any_during(run, starts[run.fact.capture.trace_id])}
+
+
+def _any_during(run: Run, times: list[int]) -> bool:
+    start, end = interval(run.fact) or (0, 0)
+    return start > 0 and bisect_left(times, start) < bisect_left(times, end + 1)
 
 
 def _may_hold(run: Run, adrift: dict[str | None, list[int]]) -> bool:
     if run.fact.capture and run.fact.capture.trace_id and run.fact.capture.trace_id in adrift:
         return True
-    start, end = interval(run.fact) or (0, 0)
-    ends = adrift.get(None, [])
-    return start > 0 and bisect_left(ends, start) < bisect_left(ends, end + 1)
+    return _any_during(run, adrift.get(None, []))
 
 
 def _with_attempts(calls: list[Call], tries: list[Try]) -> list[Call]:

@@ -6,6 +6,7 @@ destination's credentials to another host. No message holds a header, a URL's pa
 
 import gzip
 import http.client
+import json
 import random
 import ssl
 import time
@@ -13,6 +14,7 @@ import urllib.error
 import urllib.request
 from base64 import b64encode
 from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -20,7 +22,6 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from gitplus import __version__
 from gitplus.errors import GitPlusError
 from gitplus.otlp.destination import GRPC, HTTP_JSON, Destination
-from gitplus.otlp.recode import GRPC_METHODS, recode
 from gitplus.otlp.request import CONTENT_TYPES, Request
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 PAUSE_SECONDS = (0.1, 0.3, 0.9)
 RETRYABLE_HTTP = frozenset({429, 502, 503, 504})
 RETRYABLE_GRPC = frozenset({"CANCELLED", "DEADLINE_EXCEEDED", "ABORTED", "OUT_OF_RANGE", "UNAVAILABLE", "DATA_LOSS"})
+_MAX_REPLY_BYTES = 2**16
 
 
 class ExportError(GitPlusError):
@@ -39,7 +41,9 @@ class ExportError(GitPlusError):
         self.pause = pause
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
+class NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Makes a redirect an error, so that no credential follows it."""
+
     def redirect_request(self, *arguments: object, **named: object) -> None:
         return None
 
@@ -53,11 +57,16 @@ class Exporter:
         self._channel: grpc.Channel | None = None
         self._down = False
 
-    def send(self, request: Request, headers: Mapping[str, str] | None = None, seconds: float = 10) -> None:
-        """Deliver `request` within about `seconds`, or raise `ExportError`. `headers` beat the destination's own."""
+    def send(self, request: Request, headers: Mapping[str, str] | None = None, seconds: float = 10) -> int:
+        """Deliver `request` within about `seconds`, or raise `ExportError`. `headers` beat the destination's own.
+
+        Returns how many items a JSON reply says were rejected. Such a partial success is final, and never retried.
+        """
         protocol = self._destination.protocol
         over_grpc = protocol == GRPC if protocol else request.over_grpc
         if protocol:
+            from gitplus.otlp.recode import recode
+
             request = recode(request, "json" if protocol == HTTP_JSON else "protobuf")
         attempt = self._call if over_grpc else self._post
         headers = {**self._destination.headers, **(headers or {})}
@@ -65,7 +74,7 @@ class Exporter:
         pauses = [] if self._down else list(PAUSE_SECONDS)
         while True:
             try:
-                attempt(request, headers, max(deadline - time.monotonic(), 0.01))
+                rejected = attempt(request, headers, max(deadline - time.monotonic(), 0.01))
             except ExportError as error:
                 self._down = error.pause is not None
                 if error.pause is None or not pauses:
@@ -78,13 +87,13 @@ class Exporter:
                 raise ExportError(f"unusable address, headers or certificates ({type(error).__name__})") from None
             else:
                 self._down = False
-                return
+                return rejected
 
     def close(self) -> None:
         if self._channel:
             self._channel.close()
 
-    def _post(self, request: Request, headers: dict[str, str], seconds: float) -> None:
+    def _post(self, request: Request, headers: dict[str, str], seconds: float) -> int:
         destination = self._destination
         url = urlsplit(destination.url or "http://localhost:4318")
         if url.scheme not in ("http", "https"):
@@ -96,32 +105,37 @@ class Exporter:
         body = request.body
         if destination.gzip:
             body, headers["content-encoding"] = gzip.compress(body, compresslevel=1), "gzip"
-        self._opener = self._opener or self._build_opener()
+        self._opener = self._opener or self._build_opener(url.scheme)
         post = urllib.request.Request(url._replace(netloc=host_of(url)).geturl(), body, headers)
         try:
-            self._opener.open(post, timeout=seconds).close()
+            with self._opener.open(post, timeout=seconds) as answer:
+                return _rejected(answer) if request.encoding == "json" else 0
         except urllib.error.HTTPError as reply:
             with reply:
-                asked = reply.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else 0
+                pause = _asked_pause(reply.headers.get("Retry-After", "").strip())
                 raise ExportError(f"HTTP {reply.code}", pause if reply.code in RETRYABLE_HTTP else None) from None
         except (OSError, http.client.HTTPException) as error:
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
             problem = getattr(cause, "strerror", None) or type(cause).__name__
             raise ExportError(problem, None if isinstance(cause, ssl.SSLCertVerificationError) else 0) from None
 
-    def _build_opener(self) -> urllib.request.OpenerDirector:
+    def _build_opener(self, scheme: str) -> urllib.request.OpenerDirector:
+        if scheme == "http":  # Loading the system's certificates takes longer than a whole request.
+            unused = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            return urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=unused))
         destination = self._destination
         context = ssl.create_default_context()
         if destination.certificate:
             context.load_verify_locations(destination.certificate)
         if destination.client_certificate:
             context.load_cert_chain(destination.client_certificate, destination.client_key, password=lambda: b"")
-        return urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=context))
+        return urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=context))
 
-    def _call(self, request: Request, headers: dict[str, str], seconds: float) -> None:
+    def _call(self, request: Request, headers: dict[str, str], seconds: float) -> int:
         import gitplus.otlp.grpc_server  # noqa: F401, I001 (keeps gRPC's own logging out of the terminal)
         import grpc
+
+        from gitplus.otlp.recode import GRPC_METHODS
 
         self._channel = self._channel or self._open_channel()
         export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(GRPC_METHODS[request.signal])
@@ -130,6 +144,7 @@ class Exporter:
         except grpc.RpcError as error:
             status = error.code().name
             raise ExportError(f"gRPC {status}", 0 if status in RETRYABLE_GRPC else None) from None
+        return 0
 
     def _open_channel(self) -> "grpc.Channel":
         """A scheme decides on TLS. Without one, TLS is used unless the destination says `insecure`."""
@@ -153,6 +168,25 @@ def split_address(address: str) -> SplitResult:
 def host_of(url: SplitResult) -> str:
     """The host and port, without any user name and password."""
     return url.netloc.rpartition("@")[2]
+
+
+def _asked_pause(retry_after: str) -> float:
+    """`Retry-After` holds seconds or a date."""
+    try:
+        if retry_after.isdecimal():
+            return float(retry_after)
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _rejected(answer: http.client.HTTPResponse) -> int:
+    """The request has been accepted, so a reply that cannot be read is no reason to send it again."""
+    try:
+        partial = json.loads(answer.read(_MAX_REPLY_BYTES))["partialSuccess"]
+        return sum(max(int(count), 0) for name, count in partial.items() if name.startswith("rejected"))
+    except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return 0
 
 
 def _login(url: SplitResult) -> dict[str, str]:

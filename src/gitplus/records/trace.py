@@ -7,6 +7,8 @@ import msgspec
 from gitplus.records.document import Content, Count, Document, Fact, QualifiedId, nullable
 
 SEMCONV_PROFILE = "open-telemetry/semantic-conventions-genai"
+RUN_TOTALS_MAPPING = "gh-aw/"
+"""Agent runs of this mapping sum the calls that were made beside them in their trace, not only those inside them."""
 STAGES = ("sdk-export", "local-collector", "remote-collector", "hook", "embedded", "other")
 MAX_BATCH_ENTRIES = 200
 TRANSCRIPT = "transcript"

@@ -12,6 +12,7 @@ from gitplus.capture.dialects.codex import Codex
 from gitplus.capture.dialects.conventions import Conventions
 from gitplus.capture.dialects.copilot_cli import CopilotCli
 from gitplus.capture.dialects.gemini_cli import GeminiCli
+from gitplus.capture.dialects.gh_aw import GhAw
 from gitplus.capture.dialects.google_adk import GoogleAdk
 from gitplus.capture.dialects.litellm import LiteLlm
 from gitplus.capture.dialects.opencode import Opencode
@@ -36,6 +37,7 @@ DIALECTS: tuple[type[Conventions], ...] = (
     GoogleAdk,
     LiteLlm,
     Codex,
+    GhAw,
     Conventions,
 )
 

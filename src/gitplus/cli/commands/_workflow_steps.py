@@ -1,0 +1,120 @@
+"""The commands of `git+ workflow` that run inside a job."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gitplus.cli import options
+
+if TYPE_CHECKING:
+    from gitplus.workflow.runtime.runner import Runner
+
+
+@click.command("span")
+@click.argument("tool")
+@click.argument("argv", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
+@click.option("--attribute", "-a", "attributes", multiple=True, help="KEY=TEXT, or KEY:=JSON for a number or a list.")
+@click.option("--start-ms", type=float, help="When it started, in milliseconds since 1970.")
+@click.option("--end-ms", type=float, help="When it ended. The default is now.")
+@click.option("--error", help="Mark it as failed, with this message.")
+@options.repo
+def span(
+    tool: str,
+    argv: tuple[str, ...],
+    attributes: tuple[str, ...],
+    start_ms: float | None,
+    end_ms: float | None,
+    error: str | None,
+    repo: Path | None,
+) -> None:
+    """Add the span TOOL.run to the job's trace.
+
+    With a command, it runs and times the command, and exits with its status. Outside a trace it records nothing.
+
+    \b
+    Examples:
+      git+ workflow span scan -a scan.findings:=3
+      git+ workflow span tests -- make test
+    """
+    from gitplus.capture.child import Child, exit_like
+    from gitplus.workflow.runtime.custom import log_span, parse_attributes
+
+    told, status = parse_attributes(attributes), 0
+    if argv:
+        os.chdir(repo or ".")
+        start_ms = start_ms or time.time() * 1000
+        status = exit_like(Child(argv, os.environ).wait())
+        told |= {"process.exit.code": status} | ({"error.type": "nonzero_exit"} if status else {})
+    failed = error is not None or status != 0
+    log_span(tool, told, start_ms=start_ms, end_ms=end_ms, is_error=failed, error_message=error or "")
+    sys.exit(status)
+
+
+@click.group("job")
+def job() -> None:
+    """The steps that compiled workflows run.
+
+    \b
+    Example:
+      git+ workflow job agent -- claude --print "Fix the build"
+    """
+
+
+@job.command("setup")
+@options.repo
+def setup(repo: Path | None) -> None:
+    """Open a job's trace. Exits 78 if a required setting is empty.
+
+    \b
+    Example:
+      git+ workflow job setup
+    """
+    from gitplus.workflow.runtime.setup import set_up
+
+    runner, status = _runner(), 0
+    with runner.carrying_on("gh_aw.setup.failure", "This job sends no telemetry"):
+        status = set_up(runner)
+    sys.exit(status)
+
+
+@job.command("agent", context_settings={"allow_interspersed_args": False})
+@options.repo
+@click.argument("argv", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def agent(argv: tuple[str, ...], repo: Path | None) -> None:
+    """Run an agent, and give it a span with its usage.
+
+    \b
+    Example:
+      git+ workflow job agent -- codex exec "Fix the build"
+    """
+    from gitplus.capture.child import exit_like
+    from gitplus.workflow.runtime.agent import run_agent
+
+    os.chdir(repo or ".")
+    sys.exit(exit_like(run_agent(_runner(), argv)))
+
+
+@job.command("conclude")
+@options.repo
+def conclude(repo: Path | None) -> None:
+    """End a job's spans and send them. Always exits 0.
+
+    \b
+    Example:
+      git+ workflow job conclude
+    """
+    from gitplus.workflow.runtime.conclusion import conclude
+
+    runner = _runner()
+    with runner.carrying_on("gh_aw.export.failure", "The job's last spans were lost"):
+        conclude(runner)
+
+
+def _runner() -> "Runner":
+    from gitplus.workflow.runtime.runner import Runner
+
+    return Runner(os.environ)

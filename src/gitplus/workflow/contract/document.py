@@ -1,0 +1,192 @@
+"""Reads YAML as GitHub Actions does (version 1.2, so `on` is a word), and remembers where each entry stands."""
+
+import copy
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from gitplus.errors import BadInput, TooLarge
+
+MAX_FILE_BYTES = 2 * 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 200_000
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|0x[0-9a-fA-F]+|0o[0-7]+").fullmatch
+
+
+class Spot(NamedTuple):
+    """The lines of an entry, counted from 0 with `end` excluded, and the column where it starts."""
+
+    line: int
+    end: int
+    column: int
+
+
+class Number(str):
+    """A number kept as it was written, so that `3.10` never becomes `3.1`."""
+
+
+class Items(list[Any]):
+    """A sequence. `block` says that it is written one item a line, in place and not through an alias."""
+
+    block = False
+    spots: list[Spot]
+
+
+class Table(dict[str, Any]):
+    """A mapping that can name the file and line of each key."""
+
+    def __init__(self, file: str = "", line: int = 0) -> None:
+        super().__init__()
+        self.file, self.line, self.block = file, line, False
+        self.spots: dict[str, Spot] = {}
+
+    def where(self, key: str = "") -> str:
+        return f"{self.file}:{(self.spots[key].line if key in self.spots else self.line) + 1}"
+
+    def fault(self, key: str, problem: str, remedy: str) -> BadInput:
+        return BadInput(f"{self.where(key)}: {problem}", remedy)
+
+    def table(self, key: str) -> "Table":
+        """The mapping under `key`, which is empty if the key is absent or has no value."""
+        value = self.get(key)
+        if value is None:
+            return Table(self.file, self.spots[key].line if key in self.spots else self.line)
+        if not isinstance(value, Table):
+            raise self.fault(key, f"`{key}` is not a mapping", "Write `name: value` lines under it.")
+        return value
+
+    def text(self, key: str) -> str:
+        """The scalar under `key` as text, which is empty if the key is absent or has no value."""
+        value = self.get(key)
+        if isinstance(value, list | dict):
+            raise self.fault(key, f"`{key}` is not a single value", "Write text, in quotes if it starts with { or [.")
+        return as_text(value)
+
+    def sequence(self, key: str) -> list[Any]:
+        value = self.get(key)
+        if not isinstance(value, list | None):
+            raise self.fault(key, f"`{key}` is not a list", "Write `- item` lines under it.")
+        return value or []
+
+    def allow(self, *keys: str) -> None:
+        """Refuse any other key."""
+        for key in self:
+            if key not in keys:
+                raise self.fault(key, f"`{key}` is not a known key here", f"Use only: {', '.join(keys)}.")
+
+
+def as_text(value: object) -> str:
+    """A scalar as Actions would put it in a variable."""
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def read_text(path: Path) -> str:
+    """A file's text, with its line ends as they are."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise TooLarge(f"{path} is larger than 2 MiB", "Split the workflow.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}", "Check its name and permissions.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
+
+
+def parse(text: str, file: str) -> Table:
+    """The mapping that `text` holds."""
+    try:
+        events = (event for event in yaml.parse(text, _LOADER) if isinstance(event, _CONTENT))
+        first = next(events, None)
+        value = _Builder(events, file).value(first, 0) if first else None
+        if next(events, None):
+            raise BadInput(f"{file} holds more than one YAML document", "Remove the `---` between them.")
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        reason = getattr(error, "problem", None) or getattr(error, "reason", "")
+        place = f"{file}:{mark.line + 1 if mark else 1}"
+        raise BadInput(f"{place}: not valid YAML ({reason})", "Check its indentation and quotes.") from None
+    if not isinstance(value, Table | None):
+        raise BadInput(f"{file}:1: the YAML is not a mapping", "Write `name: value` lines.")
+    return value or Table(file)
+
+
+_CONTENT = (yaml.NodeEvent, yaml.CollectionEndEvent)
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], file: str) -> None:
+        self._events, self._file = events, file
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+        self._end = 0
+
+    def value(self, event: Any, depth: int) -> Any:
+        before = self._values
+        aliased, size = self._alias(event) if isinstance(event, yaml.AliasEvent) else (None, 1)
+        self._values += size
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            problem = f"the YAML has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values"
+            raise TooLarge(f"{self._where(event)}: {problem}", "Simplify it.")
+        if isinstance(event, yaml.CollectionStartEvent):
+            value = self._collection(event, depth)
+        else:
+            self._passed(event)
+            value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else copy.deepcopy(aliased)
+        if isinstance(event, yaml.AliasEvent):
+            if isinstance(value, Table | Items):
+                value.block = False
+        elif event.anchor:
+            self._anchors[event.anchor] = value, self._values - before
+        return value
+
+    def _collection(self, start: Any, depth: int) -> Table | Items:
+        found = Table(self._file, start.start_mark.line) if isinstance(start, yaml.MappingStartEvent) else Items()
+        found.block = not start.flow_style
+        spots = []
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            if isinstance(found, Items):
+                found.append(self.value(event, depth + 1))
+            elif not isinstance(event, yaml.ScalarEvent) or event.value in found:
+                raise BadInput(f"{self._where(event)}: a key is repeated, or is not a name", "Keep one of each.")
+            else:
+                found[event.value] = self.value(next(self._events), depth + 1)
+            spots.append(Spot(event.start_mark.line, self._end, event.start_mark.column))
+        if start.flow_style:
+            self._passed(event)
+        if isinstance(found, Items):
+            found.spots = spots
+        else:
+            found.spots = dict(zip(found, spots, strict=True))
+        return found
+
+    def _alias(self, event: Any) -> tuple[Any, int]:
+        if event.anchor not in self._anchors:
+            raise BadInput(f"{self._where(event)}: `*{event.anchor}` names no anchor", "Quote text that starts with *.")
+        return self._anchors[event.anchor]
+
+    def _passed(self, event: Any) -> None:
+        self._end = event.end_mark.line + bool(event.end_mark.column)
+
+    def _where(self, event: Any) -> str:
+        return f"{self._file}:{event.start_mark.line + 1}"
+
+
+def _scalar(event: Any) -> object:
+    text: str = event.value
+    return plain_value(text) if event.implicit[0] else text
+
+
+def plain_value(text: str) -> object:
+    """What `text` means when it is written without quotes."""
+    if text.lower() in _WORDS and text in (text.lower(), text.upper(), text.title()):
+        return _WORDS[text.lower()]
+    return int(text) if _INTEGER(text) else Number(text) if _NUMBER(text) else text

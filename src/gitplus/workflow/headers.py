@@ -1,0 +1,65 @@
+"""What counts as an exporter credential, for the compiler, the runtime and the validator alike."""
+
+import ipaddress
+import re
+from urllib.parse import unquote, urlsplit
+
+ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
+HEADERS = "OTEL_EXPORTER_OTLP_HEADERS"
+ENDPOINTS = "GH_AW_OTLP_ENDPOINTS"
+ALL_HEADERS = "GH_AW_OTLP_ALL_HEADERS"
+DEFAULT_HEADERS_SECRET = "GH_AW_DEFAULT_OTLP_HEADERS"
+
+is_header_name = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
+is_trusted_variable = re.compile(
+    rf"OTEL_EXPORTER_OTLP_(?:TRACES_|LOGS_|METRICS_)?HEADERS|{ENDPOINTS}|{ALL_HEADERS}|GITPLUS_OTLP_\w+"
+).fullmatch
+"""Variables that can carry a credential, and so reach trusted steps only."""
+is_sensitive = re.compile(
+    r"token|secret|passw(?:or)?d|auth(?!or(?!iz))|credential|cookie|(?<![a-z])key(?![a-z])|(?:api|access|private)key",
+    re.IGNORECASE,
+).search
+
+_is_routing = re.compile(
+    r"(?:^|[-_])(?:dataset|orgid|org-id|tenant|project|version|env|environment|stream-name|service-name)$"
+    r"|^(?:content-type|user-agent)$",
+    re.IGNORECASE,
+).search
+_SHORTEST_SECRET = 4
+
+
+def secret_values(headers: str) -> list[str]:
+    """What to mask of `name=value,name=value`: each value, as written and decoded, with and without its scheme.
+
+    Headers that only route, such as a dataset's name, are no secret. Nor is a value so short that masking it would
+    blot out ordinary text.
+    """
+    found: list[str] = []
+    for pair in headers.split(","):
+        name, separator, value = (part.strip() for part in re.split(r"([=:]|$)", pair, maxsplit=1))
+        if separator and _is_routing(name) and not is_sensitive(name):
+            continue
+        for form in (value, unquote(value)) if separator else (name,):
+            found += [part.strip() for line in form.splitlines() for part in (line, line.partition(" ")[2])]
+    return [value for value in dict.fromkeys(found) if len(value) >= _SHORTEST_SECRET]
+
+
+def host_name(url: str) -> str | None:
+    """The host of an HTTP or HTTPS URL, or `None` if it is no such URL."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.port != 0 and not re.search(r"\s", url)
+    except ValueError:
+        return None
+    return parts.hostname if usable else None
+
+
+def exposes_headers(url: str) -> bool:
+    """Whether headers sent to `url` would cross a network unencrypted."""
+    host = host_name(url)
+    if host is None or host == "localhost" or urlsplit(url).scheme == "https":
+        return False
+    try:
+        return not ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return True

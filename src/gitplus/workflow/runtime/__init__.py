@@ -1,0 +1,1 @@
+"""What runs inside a job: the Runtime Instrumentation, Exporter and Artifact Producer classes."""

@@ -1,0 +1,131 @@
+"""What the steps of one job share, and where its spans are kept until a trusted step sends them.
+
+The mirror in gh-aw's folder can hold other jobs' lines: a runner may be reused, and a downloaded artifact may
+replace it. So each job also keeps its own lines in a folder of its own, and exports and uploads those.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gitplus.otlp.signals import STATUS_ERROR
+from gitplus.workflow.runtime import mirror, payload
+from gitplus.workflow.runtime.context import Context
+from gitplus.workflow.runtime.payload import INTERNAL, SCOPE, Payload, Scope, Span, Status, pairs
+from gitplus.workflow.runtime.runner import Runner
+
+VARIABLE = "GITPLUS_JOB"
+"""Names the job's folder for every step after setup."""
+WAITING, SENT = "waiting.jsonl", "sent.jsonl"
+MIRROR_FAILURE = "gh_aw.mirror.write_failure"
+
+_STATE = "job.json"
+_SPANS_A_LINE = 100
+_CLOCK_TICK = 10**7
+"""A file's time comes from a coarser clock than ours."""
+
+
+class Job(msgspec.Struct):
+    """`context` is that of the setup span. `started` is when that span ended, in nanoseconds."""
+
+    context: Context
+    started: int
+    resource: dict[str, Any]
+    common: dict[str, Any] = {}
+    version: str = ""
+    adopted: bool = False
+    setup: Payload | None = None
+    delivered: list[int] = []
+    """The endpoints that have the setup span."""
+    diagnostics: list[dict[str, Any]] = []
+
+    @property
+    def since(self) -> int:
+        """A file that is older than this is an earlier job's."""
+        return self.started - _CLOCK_TICK
+
+    def save(self, runner: Runner) -> None:
+        with runner.carrying_on(MIRROR_FAILURE, "The job's state was not saved"):
+            mirror.replace(folder_of(runner, self.context) / _STATE, payload.encode(self))
+
+    def wrap(self, *spans: Span) -> Payload:
+        version = self.version or str(self.resource.get("service.version", ""))
+        return Payload.of(self.resource, Scope(SCOPE, version), list(spans))
+
+    def in_lines(self, spans: Iterable[tuple[Scope, Span]]) -> Iterator[Payload]:
+        """Spans of any scope, under this job's resource, in payloads of a modest size."""
+        scopes = defaultdict(list)
+        for scope, one in spans:
+            scopes[scope.name, scope.version].append(one)
+        for (name, version), group in scopes.items():
+            for first in range(0, len(group), _SPANS_A_LINE):
+                yield Payload.of(self.resource, Scope(name, version), group[first : first + _SPANS_A_LINE])
+
+
+def folder_of(runner: Runner, setup: Context) -> Path:
+    return runner.temp / "gitplus" / f"job-{setup.span_id}"
+
+
+def load(folder: Path) -> Job | None:
+    try:
+        return msgspec.json.decode(mirror.read(folder / _STATE), type=Job)
+    except payload.UNREADABLE:
+        return None
+
+
+def current(runner: Runner) -> Job | None:
+    """The job that this step is in, if that job is instrumented."""
+    return load(Path(runner.get(VARIABLE))) if runner.get(VARIABLE) else None
+
+
+def built_in_name(runner: Runner, phase: str) -> str:
+    return f"gh-aw.{runner.get('GITHUB_JOB') or 'job'}.{phase}"
+
+
+def span(
+    name: str,
+    own: Context,
+    parent: str,
+    times: tuple[int, int],
+    attributes: Mapping[str, Any],
+    kind: int = INTERNAL,
+    error: tuple[str, str] | None = None,
+) -> Span:
+    """`error` is a low-cardinality type and a message. Success leaves the status unset."""
+    return Span(
+        own.trace_id,
+        own.span_id,
+        name,
+        *times,
+        parent_span_id=parent,
+        kind=kind,
+        flags=int(own.sampled),
+        status=Status(STATUS_ERROR, error[1]) if error else Status(),
+        attributes=pairs({"error.type": error and error[0], **attributes}),
+    )
+
+
+def record(runner: Runner, spans: Payload, copy: Path | None = None, *, mirrored: bool = False) -> Payload:
+    """Filter `spans`, and write them to the mirror, unless they are `mirrored` already, and to the job's `copy`."""
+    line = payload.encode(runner.redactor.payload(spans))
+    if not mirrored:
+        with runner.carrying_on(MIRROR_FAILURE, f"{runner.mirror} was not written"):
+            mirror.append(runner.mirror, line, rotate=True)
+    if copy:
+        with runner.carrying_on(MIRROR_FAILURE, "Spans were lost, since the job's own mirror was not written"):
+            mirror.append(copy, line)
+    return spans
+
+
+def read(path: Path) -> tuple[list[Payload], int]:
+    """The payloads in a mirror, and how many of its lines are something else."""
+    found, unreadable = [], 0
+    for line in mirror.lines(path):
+        try:
+            found.append(payload.decode(line))
+        except payload.UNREADABLE:
+            unreadable += 1
+    return found, unreadable

@@ -1,0 +1,98 @@
+"""A step's view of its runner: variables in, and masks, diagnostics, variables and outputs back."""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from gitplus.errors import GitPlusError
+from gitplus.workflow.runtime import mirror
+from gitplus.workflow.runtime.redaction import Redactor
+
+DEFAULT_FOLDER = "/tmp/gh-aw"
+
+
+class Runner:
+    """`diagnostics` are this step's. Each has an `event` name, a `severity`, a `message` and bounded fields."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.folder = Path(self.get("GITPLUS_WORKFLOW_DIR") or DEFAULT_FOLDER)
+        self.mirror = self.folder / "otel.jsonl"
+        self.temp = Path(self.get("RUNNER_TEMP") or tempfile.gettempdir())
+        self.in_actions = self.get("GITHUB_ACTIONS") == "true"
+        self.redactor = Redactor()
+        self.diagnostics: list[dict[str, Any]] = []
+        self._secrets: set[str] = set()
+
+    def get(self, *names: str) -> str:
+        """The first of these variables that is not empty."""
+        return next((value for name in names if (value := self.environ.get(name, "").strip())), "")
+
+    def mask(self, secrets: Iterable[str]) -> None:
+        """Keep `secrets` out of the job's log, and out of all that this step writes or sends."""
+        for secret in secrets:
+            if secret not in self._secrets and self.in_actions:
+                self.command("add-mask", secret)
+            self._secrets.add(secret)
+        self.redactor = Redactor(self._secrets)
+
+    def command(self, name: str, value: str = "") -> None:
+        """Give the runner a workflow command. Its value cannot start another."""
+        with suppress(OSError):
+            print(f"::{name}::{value.replace('%', '%25').replace(chr(13), '%0D').replace(chr(10), '%0A')}", flush=True)
+
+    def report(self, event: str, message: str, severity: str = "warning", **fields: int | str) -> None:
+        message = self.redactor.text(message)
+        told = {"event": event, "severity": severity, "message": message, **fields}
+        self.diagnostics.append(told | {"timeUnixNano": str(time.time_ns())})
+        with suppress(OSError):
+            annotation = f"::{severity} title={event}::" if self.in_actions and severity != "info" else "git+: "
+            line = message if self.in_actions and severity != "info" else json.dumps(told)
+            print(annotation + " ".join(line.split()), file=sys.stderr, flush=True)
+
+    @contextmanager
+    def carrying_on(self, event: str, loss: str) -> Iterator[None]:
+        """Telemetry never fails a job. The text of another's error is left out, since it could hold anything."""
+        try:
+            yield
+        except Exception as error:
+            ours = error.problem if isinstance(error, GitPlusError) else None
+            reason = ours or getattr(error, "strerror", None) or f"unexpected {type(error).__name__}"
+            self.report(event, f"{loss}: {reason}")
+
+    def hand_on(self, file_variable: str, values: Mapping[str, str]) -> None:
+        """Add one-line values to `GITHUB_ENV` or `GITHUB_OUTPUT`."""
+        if path := self.get(file_variable):
+            with self.carrying_on("gh_aw.context.write_failure", f"${file_variable} was not written"):
+                with open(path, "a") as file:
+                    file.writelines(f"{name}={value}\n" for name, value in values.items() if value.isprintable())
+
+    def fresh(self, name: str, since: int) -> Path | None:
+        """A file of gh-aw's folder, unless an earlier job on this machine left it. `since` is in nanoseconds."""
+        try:
+            return self.folder / name if (self.folder / name).lstat().st_mtime_ns >= since else None
+        except OSError:
+            return None
+
+    def document(self, name: str, since: int) -> dict[str, Any]:
+        path = self.fresh(name, since)
+        return json_object(mirror.read(path)) if path else {}
+
+    def documents(self, name: str, since: int) -> list[dict[str, Any]]:
+        path = self.fresh(name, since)
+        return [found for line in mirror.lines(path) if (found := json_object(line))] if path else []
+
+
+def json_object(given: object) -> dict[str, Any]:
+    """An object, or JSON text of one. Anything else is empty."""
+    if isinstance(given, str | bytes):
+        try:
+            given = json.loads(given)
+        except (ValueError, RecursionError):
+            return {}
+    return given if isinstance(given, dict) else {}
