@@ -121,7 +121,7 @@ class Instrumenter:
 
     def _unjoined(self) -> dict[str, str]:
         """Attributes one to a variable. In the joined variables, a comma or a quote in a value could add a key."""
-        contract, found = self.contract, {}
+        contract, found = self.contract, dict[str, str]()
         resource = variables.resource_attributes(contract.settings, contract.identity)
         for kind, joined, pairs, custom in (
             ("ATTRIBUTE", variables.ATTRIBUTES, contract.settings.attributes, contract.settings.attributes),

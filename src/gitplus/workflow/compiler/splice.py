@@ -45,7 +45,7 @@ def splice(text: str, old: Table, new: dict[str, Any], footer: list[str]) -> str
     lines = text.splitlines(keepends=True)
     edits = _Edits(lines)
     newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
-    added = defaultdict(list)
+    added: defaultdict[int, list[str]] = defaultdict(list)
     edits.table(old, new)
     for place, block in [*edits.added, (len(lines), footer)]:
         added[place] += [line + newline for line in block]

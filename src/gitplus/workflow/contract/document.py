@@ -137,7 +137,7 @@ class _Builder:
             problem = f"the YAML has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values"
             raise TooLarge(f"{self._where(event)}: {problem}", "Simplify it.")
         if isinstance(event, yaml.CollectionStartEvent):
-            value = self._collection(event, depth)
+            value: Any = self._collection(event, depth)
         else:
             self._passed(event)
             value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else copy.deepcopy(aliased)
@@ -149,7 +149,8 @@ class _Builder:
         return value
 
     def _collection(self, start: Any, depth: int) -> Table | Items:
-        found = Table(self._file, start.start_mark.line) if isinstance(start, yaml.MappingStartEvent) else Items()
+        line = start.start_mark.line
+        found = Table(self._file, line) if isinstance(start, yaml.MappingStartEvent) else Items()
         found.block = not start.flow_style
         spots = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):

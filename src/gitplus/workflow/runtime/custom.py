@@ -74,7 +74,7 @@ def submit(runner: Runner, spans: Payload, urls: list[str], *, sampled: bool, mi
     state = job.current(runner)
     others = [url for url in urls if url != runner.get(ENDPOINT)]
     ours = len(others) < len(urls) or not urls
-    copy = state and job.folder_of(runner, state.context) / (job.WAITING if ours else job.SENT)
+    copy = job.folder_of(runner, state.context) / (job.WAITING if ours else job.SENT) if state else None
     job.record(runner, spans, copy, mirrored=mirrored)
     if sampled:
         usable = endpoints.resolve(runner).usable if ours and state is None else {}

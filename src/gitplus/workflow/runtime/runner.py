@@ -68,9 +68,9 @@ class Runner:
     def hand_on(self, file_variable: str, values: Mapping[str, str]) -> None:
         """Add one-line values to `GITHUB_ENV` or `GITHUB_OUTPUT`."""
         if path := self.get(file_variable):
-            with self.carrying_on("gh_aw.context.write_failure", f"${file_variable} was not written"):
-                with open(path, "a") as file:
-                    file.writelines(f"{name}={value}\n" for name, value in values.items() if value.isprintable())
+            loss = f"${file_variable} was not written"
+            with self.carrying_on("gh_aw.context.write_failure", loss), open(path, "a") as file:
+                file.writelines(f"{name}={value}\n" for name, value in values.items() if value.isprintable())
 
     def fresh(self, name: str, since: int) -> Path | None:
         """A file of gh-aw's folder, unless an earlier job on this machine left it. `since` is in nanoseconds."""
