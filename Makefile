@@ -3,13 +3,19 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test test-agents lint demo bench clean
+.PHONY: test test-actions validate-otel-contract test-agents lint demo bench clean
 
 test: lint
 	$(BIN)/pytest -q -n auto
 
 test-agents: $(VENV)/.dev build/agents/.installed
 	$(BIN)/pytest -q -n auto -m agents tests/agents
+
+test-actions: $(VENV)/.dev build/actions/.installed
+	$(BIN)/pytest -q -m actions tests/workflow
+
+validate-otel-contract: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto tests/workflow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -39,6 +45,10 @@ AGENTS ?= @anthropic-ai/claude-code @openai/codex @google/gemini-cli @github/cop
 
 build/agents/.installed:
 	npm install --prefix build/agents --no-package-lock --no-audit --no-fund $(AGENTS)
+	touch $@
+
+build/actions/.installed:
+	micromamba create --quiet --yes --prefix $(abspath build/actions) --channel conda-forge actionlint act
 	touch $@
 
 clean:

@@ -1,0 +1,135 @@
+"""Compiled files under actionlint, and run by `act` on this machine. See `make test-actions`."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gitplus.workflow.compiler.steps import UPLOAD
+from gitplus.workflow.validator.files import validate
+from tests.workflow.support import SECRET, compiled, decoded, in_file, markdown, write
+from tests.workflow.test_compiler import LOCK, OTLP, PLAIN
+
+pytestmark = pytest.mark.actions
+TOOLS = Path(__file__).parents[2] / "build" / "actions" / "bin"
+KEEPER = """
+inputs: {name: {required: true}, path: {required: true}}
+runs:
+  using: composite
+  steps:
+    - shell: sh
+      run: cp -r "${{ inputs.path }}" "$KEPT/${{ inputs.name }}"
+"""
+CHILD = """
+    on: workflow_call
+    jobs:
+      called:
+        runs-on: ubuntu-latest
+        steps:
+          - run: env
+"""
+
+
+def lint(sandbox, *paths):
+    found = json.loads(sandbox.run(TOOLS / "actionlint", "-format", "{{json .}}", *paths, status=None).stdout)
+    return sorted(finding["message"] for finding in found)
+
+
+def test_compiled_files_pass_actionlint(sandbox):
+    on = {"issues": {"types": ["opened"]}, "pull_request": None, "schedule": "daily", "workflow_call": None}
+    app = {"app-id": "${{ vars.ID }}", "private-key": "${{ secrets.KEY }}"}
+    settings = {
+        "claude": None,
+        "codex": OTLP,
+        "copilot": OTLP | {"github-app": {}},
+        "gemini": OTLP | {"github-app": app},
+    }
+    for engine, otlp in settings.items():
+        body = "Look at ${{ github.event.issue.number }}."
+        compiled(markdown(sandbox.repo, otlp, f"{engine}.md", body, engine=engine, on=on, model="${{ vars.MODEL }}"))
+    compiled(write(sandbox.repo, "ci.yml", PLAIN.replace("&steps", "").replace("*steps", "[{run: make}]")))
+    assert lint(sandbox) == []
+
+
+def test_a_lock_file_gains_no_actionlint_finding(shared, sandbox):
+    path = shutil.copyfile(shared / LOCK, write(sandbox.repo, "smoke.lock.yml", ""))
+    before = lint(sandbox, path)
+    compiled(path)
+    assert lint(sandbox, path) == before
+
+
+def test_a_run_under_act_is_one_trace_at_two_endpoints(sandbox, backend, second, down):
+    """The artifact service is GitHub's, so a local action that copies the folder stands in for the upload."""
+    keeper, kept = sandbox.home / "keeper", sandbox.home / "kept"
+    keeper.mkdir()
+    kept.mkdir()
+    (keeper / "action.yml").write_text(KEEPER)
+    headers = {"Authorization": "Bearer ${{ secrets.TOKEN }}"}
+    otlp = {"endpoint": [{"url": url, "headers": headers} for url in (backend.url, down, second.url)]}
+    dump = {"run": 'env | tee "$KEPT/env-$GITHUB_JOB"\ngit+ workflow span probe'}
+    jobs = {
+        "test": {"strategy": {"matrix": {"n": [1, 2]}}, "steps": [dump]},
+        "skipped": {"needs": "agent", "if": "github.run_id == 'never'", "steps": [dump]},
+        "child": {"needs": "agent", "uses": "./.github/workflows/child.yml", "secrets": "inherit"},
+    }
+    engine = {"id": "copilot", "command": "sh", "args": ["-c", 'cat > "$KEPT/prompt"; env > "$KEPT/env-engine"']}
+    config = markdown(sandbox.repo, otlp, "otlp.md", "", on=None)
+    compiled(write(sandbox.repo, "child.yml", CHILD), config=str(config))
+    main = markdown(
+        sandbox.repo,
+        body="Say `$(id)` of ${{ github.job }}.",
+        imports=["otlp.md"],
+        engine=engine,
+        steps=[dump],
+        jobs=jobs,
+    )
+    compiled(main)
+    sandbox.git("add", ".")
+    sandbox.git("commit", "-qm", "Add workflows")
+    done = sandbox.run(
+        *(TOOLS / "act", "push", "-W", main.with_suffix(".lock.yml"), "-P", "ubuntu-latest=-self-hosted"),
+        *(
+            "--container-daemon-socket",
+            "-",
+            "--no-cache-server",
+            "--action-offline-mode",
+            "--cache-server-addr",
+            "127.0.0.1",
+        ),
+        *("--artifact-server-addr", "127.0.0.1", "--local-repository", f"{UPLOAD}={keeper}", "-s", f"TOKEN={SECRET}"),
+        *(
+            "-s",
+            "GITHUB_TOKEN=made-up",
+            "--env",
+            f"KEPT={kept}",
+            "--env",
+            f"GITPLUS_WORKFLOW_DIR={sandbox.home / 'gh-aw'}",
+        ),
+        env={"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{sandbox.home}/no-docker"},
+        status=None,
+    )
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+    ran = ["activation", "test", "test", "agent", "called", "conclusion"]
+    expected = sorted(
+        [f"gh-aw.{job}.{phase}" for job in ran for phase in ("setup", "conclusion")]
+        + ["gh-aw.agent.agent", *["probe.run"] * 3]
+    )
+    mirrors = list(kept.glob("otel-*/otel.jsonl"))
+    for spans in (
+        decoded(backend.requests),
+        decoded(second.requests),
+        [span for path in mirrors for span in in_file(path)],
+    ):
+        assert sorted(span.name for span in spans) == expected
+        assert len({span.trace for span in spans}) == 1
+        assert [span.name for span in spans if span.parent not in {other.id for other in spans}] == [
+            "gh-aw.activation.setup"
+        ]
+    assert backend.deliveries[0].headers["authorization"] == f"Bearer {SECRET}"
+    assert re.search(r"did not reach endpoint 2", done.stdout)
+    assert (kept / "prompt").read_text() == "Say `$(id)` of agent.\n"
+    assert "TRACEPARENT=00-" in (kept / "env-agent").read_text()
+    assert not any(SECRET in path.read_text() for path in kept.rglob("*") if path.is_file())
+    assert [finding for path in mirrors for finding in validate(path)] == []
