@@ -87,6 +87,11 @@ def test_an_unset_default_is_silent(sandbox):
     assert Job(sandbox, trusted=endpoints(("", "")), GH_AW_OTLP_IF_MISSING="ignore").setup().conclude().log == ""
 
 
+def test_an_unset_default_leaves_the_users_own_endpoint_variable(sandbox, down):
+    job = Job(sandbox, trusted=endpoints(("", "")), GH_AW_OTLP_IF_MISSING="ignore", OTEL_EXPORTER_OTLP_ENDPOINT=down)
+    assert job.setup().env["OTEL_EXPORTER_OTLP_ENDPOINT"] == down
+
+
 def test_retry_is_bounded_and_only_for_passing_faults(backend):
     backend.refusals = [503, 429]
     assert (send(backend.url), len(backend.deliveries)) == ({}, 1)

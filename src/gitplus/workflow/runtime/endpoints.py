@@ -19,6 +19,7 @@ class Endpoints:
     """`usable` is keyed by position, from 1. A URL can be a secret, so that is how diagnostics name an endpoint."""
 
     usable: dict[int, Destination] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set, repr=False)
     fatal: bool = False
 
 
@@ -54,6 +55,8 @@ def resolve(runner: Runner) -> Endpoints:
             found.fatal |= policy == "error"
         else:
             found.usable[place] = destination(url, headers)
+        if url and place not in found.usable:
+            found.refused.add(url)
     return found
 
 

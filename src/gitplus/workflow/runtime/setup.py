@@ -43,7 +43,7 @@ def set_up(runner: Runner) -> int:
     state.save(runner)
 
     found = endpoints.resolve(runner)
-    if 1 not in found.usable and runner.get(ENDPOINT):  # No gateway or SDK may use what we refused to.
+    if runner.get(ENDPOINT) in found.refused:  # No gateway or SDK may use what we refused to.
         runner.hand_on("GITHUB_ENV", {ENDPOINT: ""})
     if state.context.sampled:
         work = {place: (destination, [state.setup]) for place, destination in found.usable.items()}

@@ -58,7 +58,7 @@ def _actions(workflow: Table) -> Iterator[Finding]:
     for holder in (env, *(step.table("env") for step in every_step)):
         entries = variables.entries_in(holder, []) if holder.text(ENDPOINTS) else []
         if entries and entries[0].url != env.text(ENDPOINT):
-            yield must("6.2", _line(holder, ENDPOINTS), f"`{ENDPOINT}` is not the first endpoint")
+            yield should("6.2", _line(holder, ENDPOINTS), f"`{ENDPOINT}` is not the first endpoint")
     guarded = any(re.search(rf"{DEFAULT_HEADERS_SECRET}|otlp_default", step.text("run")) for step in every_step)
     if "GH_AW_DEFAULT_OTLP_ENDPOINT" in env.text(ENDPOINT) and not guarded:
         yield must("5.8", _line(env, ENDPOINT), "no step fails when the default endpoint has no headers")
