@@ -13,23 +13,41 @@ from tests.support import otlp
 from tests.workflow.support import SECRET, SPAN, TRACE, Job, decoded, endpoints, in_file, named
 
 USAGE = {"input_tokens": 1200, "output_tokens": 300, "cache_read_tokens": 50, "cache_write_tokens": 10}
-BOTH = """workflow.name run.id run.attempt run.actor repository job.name staged engine.id event_name trigger.item_type
-    trigger.item_number trigger.label trigger.comment_id frontmatter.source frontmatter.emoji frontmatter.body_modified"""
-SETUP = "episode.id episode.kind hop.id hop.parent_id origin.event root.repo root.workflow_id deployment.state workflow_run.conclusion"
-CONCLUSION = """run.status action_minutes error_count warning_count output.item_count otlp.export_errors tracker.id
-    agent.conclusion detection.conclusion detection.reason error.messages output.item_types effective_tokens turns error.count
-    github.rate_limit.resource github.rate_limit.reset github.rate_limit.remaining github.rate_limit.limit
-    github.rate_limit.used experiment.tone experiments"""
-AGENT = """system operation.name workflow.name request.model response.model usage.input_tokens usage.output_tokens
-    usage.total_tokens usage.cache_read.input_tokens usage.cache_creation.input_tokens"""
-RESOURCE = """service.name service.version github.repository github.run_id github.run_attempt github.actions.run_url
-    github.event_name github.ref github.ref_name github.head_ref github.sha github.job github.workflow_ref github.actor_id
-    runner.os runner.arch runner.name runner.environment gh-aw.awf.version gh-aw.awmg.version deployment.environment
-    gh-aw.workflow.name gh-aw.repository gh-aw.run.id gh-aw.engine.id"""
-GIVEN = """GITHUB_REF GITHUB_REF_NAME GITHUB_HEAD_REF GITHUB_SHA GITHUB_WORKFLOW_REF GITHUB_ACTOR_ID RUNNER_OS RUNNER_ARCH
-    RUNNER_NAME RUNNER_ENVIRONMENT GH_AW_INFO_AWF_VERSION GH_AW_INFO_AWMG_VERSION GH_AW_INFO_FRONTMATTER_SOURCE GH_AW_TRACKER_ID
-    GH_AW_INFO_FRONTMATTER_EMOJI GH_AW_AGENT_CONCLUSION GH_AW_DETECTION_CONCLUSION GH_AW_DETECTION_REASON GH_AW_INFO_MODEL"""
-CALLER = "item_type item_number trigger_label comment_id hop_id origin_event repo workflow_id deployment_state workflow_run_conclusion"
+BOTH = """
+    workflow.name run.id run.attempt run.actor repository job.name staged engine.id event_name trigger.item_type
+    trigger.item_number trigger.label trigger.comment_id frontmatter.source frontmatter.emoji
+    frontmatter.body_modified
+"""
+SETUP = """
+    episode.id episode.kind hop.id hop.parent_id origin.event root.repo root.workflow_id deployment.state
+    workflow_run.conclusion
+"""
+CONCLUSION = """
+    run.status action_minutes error_count warning_count output.item_count otlp.export_errors tracker.id
+    agent.conclusion detection.conclusion detection.reason error.messages output.item_types effective_tokens turns
+    error.count github.rate_limit.resource github.rate_limit.reset github.rate_limit.remaining
+    github.rate_limit.limit github.rate_limit.used experiment.tone experiments
+"""
+AGENT = """
+    system operation.name workflow.name request.model response.model usage.input_tokens usage.output_tokens
+    usage.total_tokens usage.cache_read.input_tokens usage.cache_creation.input_tokens
+"""
+RESOURCE = """
+    service.name service.version github.repository github.run_id github.run_attempt github.actions.run_url
+    github.event_name github.ref github.ref_name github.head_ref github.sha github.job github.workflow_ref
+    github.actor_id runner.os runner.arch runner.name runner.environment gh-aw.awf.version gh-aw.awmg.version
+    deployment.environment gh-aw.workflow.name gh-aw.repository gh-aw.run.id gh-aw.engine.id
+"""
+GIVEN = """
+    GITHUB_REF GITHUB_REF_NAME GITHUB_HEAD_REF GITHUB_SHA GITHUB_WORKFLOW_REF GITHUB_ACTOR_ID RUNNER_OS RUNNER_ARCH
+    RUNNER_NAME RUNNER_ENVIRONMENT GH_AW_INFO_AWF_VERSION GH_AW_INFO_AWMG_VERSION GH_AW_INFO_FRONTMATTER_SOURCE
+    GH_AW_TRACKER_ID GH_AW_INFO_FRONTMATTER_EMOJI GH_AW_AGENT_CONCLUSION GH_AW_DETECTION_CONCLUSION
+    GH_AW_DETECTION_REASON GH_AW_INFO_MODEL
+"""
+CALLER = """
+    item_type item_number trigger_label comment_id hop_id origin_event repo workflow_id deployment_state
+    workflow_run_conclusion
+"""
 SENDER = """
 import json, os, sys, urllib.request
 headers = dict([os.environ["OTEL_EXPORTER_OTLP_HEADERS"].split("=")]) | {"content-type": "application/json"}

@@ -1,13 +1,16 @@
 """The sink of the agent's loopback receiver. It holds no credential, and keeps nothing that could be content."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
-from gitplus.audit.projection import project
+from gitplus import __version__
+from gitplus.audit.projection import Invocation, project
 from gitplus.audit.sightings import Seen, own_span
-from gitplus.audit.totals import total
+from gitplus.audit.totals import TOKEN_FIELDS, total
 from gitplus.capture import normalize
 from gitplus.capture.lineage import Lineage
 from gitplus.errors import BadInput, GitPlusError
@@ -18,7 +21,7 @@ from gitplus.privacy.labels import error_class, label
 from gitplus.records.document import Fact
 from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.context import Context
-from gitplus.workflow.runtime.payload import Scope, Span
+from gitplus.workflow.runtime.payload import Scope, Span, pairs
 from gitplus.workflow.runtime.usage import Usage
 
 MAX_FACTS = 100_000
@@ -43,7 +46,7 @@ class Collector:
         self._facts: list[Fact] = []
         self._lineage = Lineage()
         self._parents: dict[str, str | None] = {}
-        self._spans: dict[str, tuple[signals.Origin, Span]] = {}
+        self._spans: dict[str, tuple[Scope, Span]] = {}
 
     def record(self, requests: Sequence[Request]) -> list[Receipt | GitPlusError]:
         answers: list[Receipt | GitPlusError] = []
@@ -60,9 +63,7 @@ class Collector:
 
     def usage(self, engine: str) -> Usage:
         """Each call counts once, however many signals told of it."""
-        invocations = project(
-            [Seen(fact, str(at), None, at, "", "") for at, fact in enumerate(self._facts)]
-        ).invocations
+        invocations = self._invocations
         sums, calls = total(invocations), [row.call.fact for row in invocations if row.call]
         read, written, taken = sums.cache_read_input_tokens, sums.cache_write_input_tokens, sums.input_tokens
         if engine == "claude" and taken is not None:
@@ -79,14 +80,31 @@ class Collector:
 
     def spans(self) -> Iterator[tuple[Scope, Span]]:
         """Each hangs from the nearest one that was kept, or else from the run, whatever trace its sender chose."""
-        for origin, span in self._spans.values():
+        self._complete_calls()
+        for scope, span in self._spans.values():
             parent = self._parents.get(span.span_id)
             for _ in range(_MAX_DEPTH):
                 if parent is None or parent in self._spans:
                     break
                 parent = self._parents.get(parent)
             span.parent_span_id = parent if parent and parent in self._spans else self._run.span_id
-            yield Scope(origin.scope, origin.version), span
+            yield scope, span
+
+    @cached_property
+    def _invocations(self) -> list[Invocation]:
+        """Read only once the receiver has stopped."""
+        return project([Seen(fact, str(at), None, at, "", "") for at, fact in enumerate(self._facts)]).invocations
+
+    def _complete_calls(self) -> None:
+        """Logs are not sent on, so a call's span gets the tokens that only a log told. It is then in our scope."""
+        for call in (row.call for row in self._invocations if row.call and not row.aggregate):
+            spans = [(key[1], seen.fact) for seen in call.sightings if (key := own_span(seen.fact))]
+            told = [fact for _, fact in spans if getattr(fact, "usage", None)]
+            if (used := call.fact.usage) and spans and not told and spans[0][0] in self._spans:
+                _, span = self._spans[spans[0][0]]
+                counts = Usage(*(getattr(used, name) for name in TOKEN_FIELDS))
+                span.attributes = pairs(span.told | counts.tokens)
+                self._spans[span.span_id] = Scope("gitplus", __version__), span
 
     def _take(self, request: Request) -> Receipt:
         if len(self._facts) >= MAX_FACTS:
@@ -103,7 +121,8 @@ class Collector:
                 if len(self._parents) < MAX_LINKS:
                     self._parents[span.span_id] = span.parent_id
                 if (span.trace_id, span.span_id) in wanted:
-                    self._spans[span.span_id] = group.origin, self._without_content(span)
+                    scope = Scope(group.origin.scope, group.origin.version)
+                    self._spans[span.span_id] = scope, self._without_content(span)
         receipt = normalize.receipt(harvests)
         self.lost += receipt.rejected
         return receipt
@@ -112,11 +131,12 @@ class Collector:
         told = {key: value for key, value in span.attributes.items() if _is_plain_fact(key, value)}
         operation = label(told.get("gen_ai.operation.name")) or "agent.operation"
         error = error_class(span.attributes.get("error.type")) or "_OTHER"
+        end = span.end if 0 < span.end < 2**63 else time.time_ns()
         return job.span(
             span.name if _is_name(span.name) else operation,
             self._run._replace(span_id=span.span_id),
             "",
-            (max(span.start, 0), max(span.end, 0)),
+            (span.start if 0 < span.start <= end else end, end),
             told,
             span.kind if 0 <= span.kind <= 5 else 0,
             (error, "") if span.status == signals.STATUS_ERROR else None,
