@@ -154,6 +154,9 @@ def test_a_file_as_windows_saves_it(tmp_path):
     clean = contract_of(path).document()
     path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert contract_of(path).document() == clean
+    path.write_text("\n")
+    with pytest.raises(BadInput, match="empty"):
+        contract_of(path)
 
 
 @pytest.mark.parametrize(

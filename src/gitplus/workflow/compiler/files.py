@@ -74,9 +74,10 @@ def compile_all(paths: Sequence[Path], options: Options) -> list[Compiled]:
 def contract_of(path: Path) -> Contract:
     """The contract of any workflow file or fragment."""
     path = _source_of(path)
+    if not (text := read_text(path)).strip():
+        raise BadInput(f"{path}:1: the file is empty", "Name a workflow, or a file with an `observability` block.")
     if _is_markdown(path):
         return Contract.of_markdown(load(path))
-    text = read_text(path)
     workflow = parse(splice.restore(text, str(path))[1], str(path))
     if "jobs" not in workflow or "observability" in workflow:
         return Contract.of_markdown(load(path))

@@ -29,7 +29,7 @@ class Source:
 
 def read_source(path: Path) -> Source:
     """A Markdown file with frontmatter, or a YAML file that is all frontmatter."""
-    text = read_text(path).replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     if path.suffix.lower() in (".yml", ".yaml"):
         return Source(path, parse(text, str(path)), "", 0)
     if found := _FRONTMATTER(text):
