@@ -1,7 +1,6 @@
 """Compiled files under actionlint, and run by `act` on this machine. See `make test-actions`."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +8,8 @@ import pytest
 
 from gitplus.workflow.compiler.steps import UPLOAD
 from gitplus.workflow.validator.files import validate
-from tests.workflow.support import SECRET, compiled, decoded, in_file, markdown, write
+from tests.support import otlp as built
+from tests.workflow.support import SECRET, compiled, decoded, in_file, markdown, named, write
 from tests.workflow.test_compiler import LOCK, OTLP, PLAIN
 
 pytestmark = pytest.mark.actions
@@ -21,6 +21,35 @@ runs:
   steps:
     - shell: sh
       run: cp -r "${{ inputs.path }}" "$KEPT/${{ inputs.name }}"
+"""
+SETUP_STAND_IN = """
+inputs: {destination: {required: true}}
+runs:
+  using: composite
+  steps:
+    - shell: sh
+      run: |
+        env > "$KEPT/env-setup"
+        mkdir -p "$GITPLUS_WORKFLOW_DIR"
+        echo 'LINE' > "$GITPLUS_WORKFLOW_DIR/otel.jsonl"
+        printf 'GITHUB_AW_OTEL_TRACE_ID=%s\\nGITHUB_AW_OTEL_PARENT_SPAN_ID=%s\\n' IDS >> "$GITHUB_ENV"
+"""
+LOCKED = """
+    on: push
+    env:
+      OTEL_EXPORTER_OTLP_ENDPOINT: ADDRESS
+      GH_AW_OTLP_ENDPOINTS: '[{"url":"ADDRESS","headers":"x-key=${{ secrets.TOKEN }}"}]'
+    jobs:
+      agent:
+        runs-on: ubuntu-latest
+        steps:
+          - uses: github/gh-aw-actions/setup@v1
+            with: {destination: unused}
+          - id: agentic_execution
+            run: |
+              env > "$KEPT/env-engine"
+              date +%s000 > "$GITPLUS_WORKFLOW_DIR/agent_cli_start_ms.txt"
+              echo '{"input_tokens": 5, "output_tokens": 2}' > "$GITPLUS_WORKFLOW_DIR/agent_usage.json"
 """
 CHILD = """
     on: workflow_call
@@ -35,6 +64,41 @@ CHILD = """
 def lint(sandbox, *paths):
     found = json.loads(sandbox.run(TOOLS / "actionlint", "-format", "{{json .}}", *paths, status=None).stdout)
     return sorted(finding["message"] for finding in found)
+
+
+def act(sandbox, path, *options):
+    """Returns the log and the uploads. The artifact service is GitHub's, so a local action stands in for it."""
+    keeper, kept = sandbox.home / "keeper", sandbox.home / "kept"
+    keeper.mkdir()
+    kept.mkdir()
+    (keeper / "action.yml").write_text(KEEPER)
+    sandbox.git("add", ".")
+    sandbox.git("commit", "-qm", "Add workflows")
+    done = sandbox.run(
+        *(TOOLS / "act", "push", "-W", path, "-P", "ubuntu-latest=-self-hosted"),
+        *(
+            "--container-daemon-socket",
+            "-",
+            "--no-cache-server",
+            "--action-offline-mode",
+            "--cache-server-addr",
+            "127.0.0.1",
+        ),
+        *("--artifact-server-addr", "127.0.0.1", "--local-repository", f"{UPLOAD}={keeper}", "-s", f"TOKEN={SECRET}"),
+        *(
+            "-s",
+            "GITHUB_TOKEN=made-up",
+            "--env",
+            f"KEPT={kept}",
+            "--env",
+            f"GITPLUS_WORKFLOW_DIR={sandbox.home / 'gh-aw'}",
+        ),
+        *options,
+        env={"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{sandbox.home}/no-docker"},
+        status=None,
+    )
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+    return done.stdout, kept
 
 
 def test_compiled_files_pass_actionlint(sandbox):
@@ -61,11 +125,6 @@ def test_a_lock_file_gains_no_actionlint_finding(shared, sandbox):
 
 
 def test_a_run_under_act_is_one_trace_at_two_endpoints(sandbox, backend, second, down):
-    """The artifact service is GitHub's, so a local action that copies the folder stands in for the upload."""
-    keeper, kept = sandbox.home / "keeper", sandbox.home / "kept"
-    keeper.mkdir()
-    kept.mkdir()
-    (keeper / "action.yml").write_text(KEEPER)
     headers = {"Authorization": "Bearer ${{ secrets.TOKEN }}"}
     otlp = {"endpoint": [{"url": url, "headers": headers} for url in (backend.url, down, second.url)]}
     dump = {"run": 'env | tee "$KEPT/env-$GITHUB_JOB"\ngit+ workflow span probe'}
@@ -86,31 +145,7 @@ def test_a_run_under_act_is_one_trace_at_two_endpoints(sandbox, backend, second,
         jobs=jobs,
     )
     compiled(main)
-    sandbox.git("add", ".")
-    sandbox.git("commit", "-qm", "Add workflows")
-    done = sandbox.run(
-        *(TOOLS / "act", "push", "-W", main.with_suffix(".lock.yml"), "-P", "ubuntu-latest=-self-hosted"),
-        *(
-            "--container-daemon-socket",
-            "-",
-            "--no-cache-server",
-            "--action-offline-mode",
-            "--cache-server-addr",
-            "127.0.0.1",
-        ),
-        *("--artifact-server-addr", "127.0.0.1", "--local-repository", f"{UPLOAD}={keeper}", "-s", f"TOKEN={SECRET}"),
-        *(
-            "-s",
-            "GITHUB_TOKEN=made-up",
-            "--env",
-            f"KEPT={kept}",
-            "--env",
-            f"GITPLUS_WORKFLOW_DIR={sandbox.home / 'gh-aw'}",
-        ),
-        env={"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{sandbox.home}/no-docker"},
-        status=None,
-    )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+    log, kept = act(sandbox, main.with_suffix(".lock.yml"))
     ran = ["activation", "test", "test", "agent", "called", "conclusion"]
     expected = sorted(
         [f"gh-aw.{job}.{phase}" for job in ran for phase in ("setup", "conclusion")]
@@ -128,8 +163,26 @@ def test_a_run_under_act_is_one_trace_at_two_endpoints(sandbox, backend, second,
             "gh-aw.activation.setup"
         ]
     assert backend.deliveries[0].headers["authorization"] == f"Bearer {SECRET}"
-    assert re.search(r"did not reach endpoint 2", done.stdout)
+    assert "did not reach endpoint 2" in log
     assert (kept / "prompt").read_text() == "Say `$(id)` of agent.\n"
     assert "TRACEPARENT=00-" in (kept / "env-agent").read_text()
     assert not any(SECRET in path.read_text() for path in kept.rglob("*") if path.is_file())
     assert [finding for path in mirrors for finding in validate(path)] == []
+
+
+def test_a_lock_file_under_act_sends_each_span_once(sandbox, backend):
+    """A local action stands in for gh-aw's: it writes the setup span and the two ids, as that one does."""
+    span, action = built.span("gh-aw.agent.setup"), sandbox.home / "setup"
+    line = json.dumps(built.traces(span, scope="gh-aw", version="v1"))
+    (action / "setup").mkdir(parents=True)
+    text = SETUP_STAND_IN.replace("IDS", f"{span['traceId']} {span['spanId']}").replace("LINE", line)
+    (action / "setup" / "action.yml").write_text(text)
+    path = write(sandbox.repo, "a.lock.yml", LOCKED.replace("ADDRESS", backend.url))
+    compiled(path)
+    _, kept = act(sandbox, path, "--local-repository", f"github/gh-aw-actions@v1={action}")
+    spans = named(decoded(backend.requests))
+    assert spans.keys() == {f"gh-aw.agent.{phase}" for phase in ("setup", "agent", "conclusion")}
+    assert spans["gh-aw.agent.agent"].told["gen_ai.usage.total_tokens"] == 7
+    assert spans["gh-aw.agent.conclusion"].parent == span["spanId"]
+    assert backend.url not in (kept / "env-setup").read_text()
+    assert not any(SECRET in path.read_text() for path in kept.rglob("*") if path.is_file())

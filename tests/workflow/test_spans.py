@@ -185,6 +185,7 @@ def test_an_agent_reports_through_our_receiver_without_content_or_credential(san
     assert {span.trace for span in spans} == {seen["GITHUB_AW_OTEL_TRACE_ID"]} == {"7" * 32}
     assert [span.parent for span in spans if span.name == "chat"] == [agent.id] * 2
     assert (agent.told["gen_ai.usage.total_tokens"], agent.told["gh-aw.turns"]) == (132, 2)
+    assert agent.told["gen_ai.response.finish_reasons"] == ["stop"]
     assert b"CANARY" not in job.mirror.read_bytes() + b"".join(request.body for request in backend.requests)
     sandbox.gitplus("ingest", job.artifact / "otel.jsonl")
     assert sandbox.audit()["usage"]["inputTokens"] == 120
@@ -194,6 +195,11 @@ def test_an_agent_keeps_its_exit_status(sandbox):
     job = Job(sandbox, GH_AW_TIMEOUT_MINUTES="10").setup()
     job.run("git+", "workflow", "job", "agent", "--", "sh", "-c", "exit 3", status=3)
     assert job.conclude("failure").spans["gh-aw.agent.agent"].told["error.type"] == "failure"
+
+
+def test_a_timeout_is_told_from_a_failure(sandbox):
+    ended = Job(sandbox).setup().conclude("failure", GITPLUS_TIMED_OUT="true").spans["gh-aw.agent.conclusion"]
+    assert ended.told["gh-aw.run.status"] == "timeout"
 
 
 def test_gh_aws_setup_span_is_adopted_and_nothing_doubles(sandbox, backend):
