@@ -120,11 +120,9 @@ class Exporter:
             raise ExportError(problem, None if isinstance(cause, ssl.SSLCertVerificationError) else 0) from None
 
     def _build_opener(self, scheme: str) -> urllib.request.OpenerDirector:
-        if scheme == "http":  # Loading the system's certificates takes longer than a whole request.
-            unused = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            return urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=unused))
         destination = self._destination
-        context = ssl.create_default_context()
+        # Loading the system's certificates takes longer than a whole request, so plain HTTP goes without.
+        context = ssl.create_default_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if destination.certificate:
             context.load_verify_locations(destination.certificate)
         if destination.client_certificate:
