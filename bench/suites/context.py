@@ -1,6 +1,7 @@
 """What `context for --session` costs before a call, with a long history and in a large repository."""
 
 import random
+import resource
 import string
 import subprocess
 import time
@@ -24,9 +25,10 @@ def measure(lab):
 
     large = lab.sandbox()
     ask = _asking(large, _fill(large, FILES))
-    start = time.perf_counter()
+    start, used = time.perf_counter(), _cpu_seconds()
     large.start("git+", "context", "for", "--task", "first").communicate()
-    yield Figure(f"the first call on {FILES:,} files, which indexes", time.perf_counter() - start, "s")
+    detail = f"{_cpu_seconds() - used:.0f} s of CPU"
+    yield Figure(f"the first call on {FILES:,} files, which indexes", time.perf_counter() - start, "s", detail)
     edits = count()
 
     def after_an_edit():
@@ -34,8 +36,14 @@ def measure(lab):
         ask()
 
     for name, action in (("clean", ask), ("after an edit", after_an_edit)):
-        ours, status = lab.seconds(action, lambda: large.git("status"))
-        yield Figure(f"warm on {FILES:,} files, {name}", ours, "s", f"git status: {status:.2f} s", at_most=1)
+        used = _cpu_seconds()
+        [taken] = lab.seconds(action, runs=11)
+        detail = f"{(_cpu_seconds() - used) / 12:.2f} s of CPU"
+        yield Figure(f"warm on {FILES:,} files, {name}", taken, "s", detail, at_most=1)
+
+
+def _cpu_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _asking(sandbox, tasks):

@@ -27,8 +27,16 @@ def command() -> None:
 @command.command("for")
 @click.option("--task", required=True, help="What the model is to do. It is stored only with --retain-render.")
 @click.option("--rev", help="Select from this commit. The default is the tracked files as they are on disk.")
-@click.option("--max-items", type=click.IntRange(1, MAX_ITEMS), default=Budget.items, show_default=True)
-@click.option("--max-bytes", type=click.IntRange(1, MAX_BYTES), default=Budget.bytes, show_default=True)
+@click.option(
+    "--max-items", type=click.IntRange(1, MAX_ITEMS), default=Budget.items, show_default=True, help="How many files."
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(1, MAX_BYTES),
+    default=Budget.bytes,
+    show_default=True,
+    help="How many of their bytes in all.",
+)
 @click.option("--session", callback=options.session_name, help="Record a signed exposure in this session.")
 @click.option("--retain-render", is_flag=True, help="Store the render. That of a clean view leaves with `sync`.")
 @click.option("--share", is_flag=True, help="Let `sync` send the view and a retained render, uncommitted work too.")
