@@ -45,7 +45,8 @@ def _work(session: Session) -> Iterator[Row]:
 def _usage(session: Session) -> Iterator[Row]:
     usage = session.usage
     if usage == Totals():
-        yield Row("usage", ["unknown: nothing was captured"], DOUBT)
+        why = "no trusted record tells of a call" if session.problems else "nothing was captured"
+        yield Row("usage", [f"unknown: {why}"], DOUBT)
     else:
         counted = [phrases.some(usage.invocations, "Invocation")] if usage.invocations else []
         yield Row("usage", counted + phrases.tokens(usage))

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from itertools import count
 from typing import NamedTuple
 from zlib import crc32
 
@@ -16,6 +17,7 @@ from gitplus.git.updater import Updater
 _LOOSE = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n").fullmatch
 _TURN_SECONDS = 3.0
 _STALE_LOCK_SECONDS = 2.0
+_ATTEMPTS = 4
 _TURNS = 64
 
 
@@ -111,7 +113,7 @@ def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool, up
     absent = "0" * (64 if repository.object_format == "sha256" else 40)
     script = "".join(f"update {ref} {new or absent} {old or absent}\n" for ref, (old, new) in moves.items())
     deadline = time.monotonic() + 2 * _STALE_LOCK_SECONDS
-    while True:
+    for attempt in count(1):
         try:
             with nullcontext(updater) if updater else Updater(repository) as git:
                 git.commit(script)
@@ -119,7 +121,8 @@ def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool, up
         except StorageError as error:
             if any(read(repository, ref) != old for ref, (old, _) in moves.items()):
                 raise Moved(error.problem) from None
-            if "File exists" not in error.problem or time.monotonic() > deadline:
+            # A `git pack-refs` beside us can fail an update in other ways too, which a new process gets past.
+            if attempt >= _ATTEMPTS and ("File exists" not in error.problem or time.monotonic() > deadline):
                 raise
             if my_turn:
                 _clear_stale_locks(repository, moves)
