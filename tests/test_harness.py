@@ -221,7 +221,7 @@ def test_a_python_program_is_told_what_to_install(machine):
     assert hint_when_silent(machine.wire("venv/bin/python", "agent.py")) == (
         "To instrument this Python program, run `venv/bin/python -m pip install opentelemetry-distro "
         "opentelemetry-exporter-otlp-proto-http opentelemetry-instrumentation-genai-anthropic`, "
-        "then put `opentelemetry-instrument` before the Python command."
+        "then put `opentelemetry-instrument` before the Python command. Or pass --tap, which needs none of that."
     )
 
 

@@ -1,6 +1,8 @@
 """`run --tap`, from the command line to the audit."""
 
 import json
+import shlex
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -124,6 +126,17 @@ def test_a_side_errand_does_not_make_files_leave(project):
     assert second["previous"] == audit["invocations"][0]["id"]
     assert not {"left", "entered"} & (errand.keys() | second.keys())
     assert first["entered"] == [example.TEST]
+
+
+def test_an_edit_goes_with_the_conversation_that_went_on_and_not_with_a_later_errand(project):
+    project.commit(example.FILES)
+    said = [{"role": "user", "content": TEXT}]
+    more = [*said, {"role": "assistant", "content": "Yes"}, {"role": "user", "content": "Go on"}]
+    steps = [[responses(input=said), responses(input="Name this session", tools=[])], [responses(input=more)]]
+    first, second = (shlex.join([sys.executable, "-c", POST, json.dumps(step)]) for step in steps)
+    project.tap([], "-c", "import os, sys; os.system(sys.argv[1])", f"{first}; {example.EDIT}; {second}")
+    events = project.sandbox.json("session", "show", "--file", example.TEST)["file"]["events"]
+    assert [(event["number"], event["context"]) for event in events if event["kind"] == "edited"] == [(1, "present")]
 
 
 def test_failed_calls_are_invocations_and_only_the_same_request_is_a_retry(project):

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from gitplus.audit.presence import Edit
 from gitplus.audit.projection import Invocation, Operation, Projection
@@ -19,26 +19,22 @@ _MAX_A_STEP = 2000
 def attach(projection: Projection, trees: Trees) -> None:
     """Fill in each row's `edits`, and the projection's `final_blobs`. Trees that are not here add nothing.
 
-    An edit goes with the Invocation whose tool call made it. Failing that, it goes with the last one to be made while
-    the work tree was still as before, and failing that with the last one recorded before it.
+    An edit goes with the Invocation whose tool call made it. Failing that, it goes with the one whose conversation went
+    on after the change, and failing that, as uncertain, with the last one before it.
     """
     rows = projection.invocations
-    views = [
-        (row, row.shown.pack.view.tree)
-        for row in sorted(rows, key=_made)
-        if _viewed(row) and row.shown and row.shown.pack
-    ]
     operations = [(op, row) for row in rows for op in row.operations] + [(op, None) for op in projection.operations]
     operations.sort(key=lambda found: found[0].thing.first.position)
     moves = [(op, fact, row) for op, row in operations if type(fact := op.thing.fact) is trace.WorkspaceTransition]
-    last = moves[-1][1].after_tree if moves else views[-1][1] if views else None
-    if moves and views and (interval(moves[-1][1]) or (0, 0))[1] < _made(views[-1][0]):
-        last = views[-1][1]
+    stages = [(tree, list(group)) for tree, group in groupby(sorted(filter(_view, rows), key=_made), _view)]
+    if moves and not (stages and (interval(moves[-1][1]) or (0, 0))[1] < _made(stages[-1][1][-1])):
+        stages.append((moves[-1][1].after_tree, []))
 
     seen: defaultdict[tuple[str, str | None], list[tuple[Edit, Invocation]]] = defaultdict(list)
-    for (row, before), (_, after) in pairwise([*views, (None, last)]):
-        for edit in _between(trees, before, after) if row and before and after else ():
-            assert row
+    for (before, earlier), (after, later) in pairwise(stages):
+        row, uncertain = _continued(earlier, later)
+        for edit in _between(trees, before, after):
+            edit.uncertain = uncertain
             row.edits.append(edit)
             seen[edit.path, edit.after].append((edit, row))
     tools = {(one.record, one.index): op for op, _ in operations for one in op.thing.sightings}
@@ -46,19 +42,31 @@ def attach(projection: Projection, trees: Trees) -> None:
         named = fact.operation
         tool = tools.get((named.record, named.index) if isinstance(named, trace.Locator) else (named or "", None))
         for edit in _between(trees, fact.before_tree, fact.after_tree):
-            twins = seen[edit.path, edit.after]
-            home = asker or (twins[0][1] if twins else _last_before(rows, tool or move))
-            if twins:
-                edit, earlier = twins.pop(0)
-                earlier.edits.remove(edit)
+            home, edit.uncertain = _last_before(rows, tool or move), True
+            if twins := seen[edit.path, edit.after]:
+                edit, home = twins.pop(0)
+                home.edits.remove(edit)
+            if asker:
+                home, edit.uncertain = asker, False
             edit.tool = tool.thing.fact.tool.name if tool and type(tool.thing.fact) is trace.ToolOperation else None
             (home.edits if home else projection.early_edits).append(edit)
-    projection.final_blobs = _blobs(trees, last, rows)
+    projection.final_blobs = _blobs(trees, stages[-1][0] if stages else None, rows)
 
 
-def _viewed(row: Invocation) -> bool:
-    """A harness may pack any revision, so only the view of a request is known to be the work tree."""
-    return bool(row.exposure and row.exposure.fact.from_request)
+def _view(row: Invocation) -> str:
+    """The work tree at the call, if known. A harness may pack any revision, so only a request's view counts."""
+    pack = row.shown and row.shown.pack
+    return pack.view.tree if pack and row.exposure and row.exposure.fact.from_request else ""
+
+
+def _continued(earlier: list[Invocation], later: list[Invocation]) -> tuple[Invocation, bool]:
+    """Of the calls before a change, the one whose reply led to it, and whether that is a guess."""
+    followed = {row.shown.previous for row in later if row.shown}
+    suspects = [row for row in earlier if row.first.record in followed]
+    if suspects:
+        return suspects[-1], len(suspects) > 1
+    last = earlier[-1]
+    return last, len(earlier) > 1 and not (last.shown and last.shown.previous)
 
 
 def _made(row: Invocation) -> int:

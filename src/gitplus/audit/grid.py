@@ -29,6 +29,7 @@ class Edited(Document):
     before_blob: str | None = None
     after_blob: str | None = None
     tool: str | None = None
+    uncertain: bool = False
 
 
 class FileRow(Document):
@@ -59,7 +60,7 @@ def grid(projection: Projection) -> list[FileRow]:
                 row_of(one.path).shown.append(open_[one])
         before = files
         for edit in invocation.edits:
-            row_of(edit.path).edits.append(Edited(index, edit.before, edit.after, edit.tool))
+            row_of(edit.path).edits.append(Edited(index, edit.before, edit.after, edit.tool, edit.uncertain))
     return [rows[path] for path in sorted(rows)]
 
 

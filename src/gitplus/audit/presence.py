@@ -64,9 +64,13 @@ class Shown(msgspec.Struct, eq=False):
 
 
 class Edit(msgspec.Struct, eq=False):
-    """A file's content changed. A blob is None where there was no file. `tool` is the tool call that did it."""
+    """A file's content changed. A blob is None where there was no file. `tool` is the tool call that did it.
+
+    `uncertain` says that it may belong with another Invocation than the one that it was put after.
+    """
 
     path: str
     before: str | None
     after: str | None
     tool: str | None = None
+    uncertain: bool = False

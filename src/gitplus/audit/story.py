@@ -81,7 +81,11 @@ def tell(session: Session, path: str) -> Story:
             earlier = before.shown.files.get(path) if before and before.shown else None
             if one is not earlier:
                 events.append(_seen("changed" if earlier else "shown", one, at))
-        events += [_edited(edit, context=state, **at) for edit in row.edits if edit.path == path]
+        events += [
+            _edited(edit, context="unknown" if edit.uncertain else state, **at)
+            for edit in row.edits
+            if edit.path == path
+        ]
     if blobs := {event.after_blob for event in events if event.kind == "edited"}:
         events += _commits(session, path, blobs)
     counted = list(states.values())

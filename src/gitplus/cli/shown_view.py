@@ -40,6 +40,8 @@ def context_rows(row: Invocation, among_exposed: bool) -> Iterator[Row]:
     elif shown and shown.pack:
         yield Row("shown", [phrases.some(len(shown.files), "file"), f"tree {ids.bare(shown.pack.view.tree)[:12]}"])
         yield from _differences(shown)
+        if fact.dropped_pieces:
+            yield Row("dropped", [f"{phrases.some(fact.dropped_pieces, 'text')} of earlier answers and tool results"])
         doubts = [*(fact.unseen or ()), *(one.reason for one in shown.pack.omissions or () if fact.from_request)]
         held = [f"{phrases.some(len(shown.held), 'file')} may still be there"] if shown.held else []
         yield Row("unknown", [_UNSEEN.get(doubt, doubt) for doubt in doubts] + held, DOUBT)
@@ -50,7 +52,7 @@ def edit_rows(row: Invocation) -> Iterator[Row]:
 
     def named(edit: Edit) -> str:
         blind = edit.before and edit.after and row.shown and row.shown.state_of(edit.path) == "absent"
-        return f"{edit.path} (not in context)" if blind else edit.path
+        return f"{edit.path} (not in context)" if blind and not edit.uncertain else edit.path
 
     for verb in ("created", "edited", "deleted") if row.edits else ():
         yield Row(verb, _few([named(edit) for edit in row.edits if _verb(edit.before, edit.after) == verb]))

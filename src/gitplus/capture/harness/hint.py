@@ -47,7 +47,7 @@ def hint_when_silent(launch: Launch) -> str | None:
     if any(PurePath(word).suffix == ".py" for word in launch.argv):
         return _install("pip", [*_BASE.values(), _INSTRUMENTATIONS["openai"][1]], launch)
     return (
-        "The program must export OpenTelemetry to $OTEL_EXPORTER_OTLP_ENDPOINT. "
+        "The program must export OpenTelemetry to $OTEL_EXPORTER_OTLP_ENDPOINT, or be run with --tap. "
         "A wrapper script should start a coding agent by its name, not by its full path."
     )
 
@@ -83,4 +83,4 @@ def _install(pip: str, missing: list[str], launch: Launch) -> str:
         steps.append(f"put `{_WRAPPER}` before the Python command")
     if not steps:
         return "The program is instrumented, so it either called no model or ended before it could export."
-    return f"To instrument this Python program, {', then '.join(steps)}."
+    return f"To instrument this Python program, {', then '.join(steps)}. Or pass --tap, which needs none of that."
