@@ -1,6 +1,7 @@
 """Reads a session's Context Packs, and gives each Invocation what it was shown and the edits that followed it."""
 
 from collections import defaultdict
+from operator import attrgetter
 
 from gitplus.audit import edits
 from gitplus.audit.presence import Presence, Shown
@@ -11,6 +12,7 @@ from gitplus.records import ids
 from gitplus.records.context_pack import Item
 
 _HIDING = frozenset({"provider-history", "system-prompt", "attachment"})
+_READ_AHEAD = 64
 _MAX_PASSED_OVER = 256
 _INCOMPLETE = frozenset({"not-searched", "item-limit"})
 
@@ -27,24 +29,44 @@ def attach(session: Session, *, always: bool = False) -> None:
         edits.attach(projection, evidence.trees)
 
 
+class _Sorter:
+    """Sorts packs' items by path. Consecutive packs share most of theirs, so only what differs is looked at."""
+
+    def __init__(self) -> None:
+        self._items: dict[int, Item] = {}
+        self._files: dict[str, Presence] = {}
+        self._known: dict[frozenset[int], Presence] = {}
+
+    def by_path(self, listed: list[Item]) -> dict[str, Presence]:
+        """Equal items must be the same object, as those of one `Evidence` are."""
+        items, files = dict(zip(map(id, listed), listed, strict=True)), self._files.copy()
+        touched: defaultdict[str, set[int]] = defaultdict(set)
+        for key in items.keys() ^ self._items.keys():
+            touched[(items.get(key) or self._items[key]).path].add(key)
+        for path, keys in touched.items():
+            if now := frozenset(keys.symmetric_difference(map(id, files.pop(path).items) if path in files else ())):
+                if now not in self._known:
+                    ordered = sorted(map(items.__getitem__, now), key=lambda item: (item.blob or "", item.range or ()))
+                    self._known[now] = Presence.of(ordered)
+                files[path] = self._known[now]
+        self._items, self._files = items, files
+        return files
+
+
 def _read(rows: list[Invocation], evidence: Evidence, session: Session) -> None:
-    """Consecutive packs share most of their items, and many are the same pack."""
     packs: dict[object, tuple[Finding, dict[str, Presence]]] = {}
-    known: dict[tuple[int, ...], Presence] = {}
-    for row in rows:
-        assert row.exposure
-        record, fact = row.exposure.first.record, row.exposure.fact
+    sorter = _Sorter()
+    for place, row in enumerate(rows):
+        if place % _READ_AHEAD == 0:
+            evidence.trees.read_ahead(
+                {one.exposures[0].exposure.fact.pack for one in rows[place : place + _READ_AHEAD]}
+            )
+        exposure = row.exposures[0].exposure
+        record, fact = exposure.first.record, exposure.fact
         key = fact.pack, session.fates.get(ids.bare(record)), fact.content is None or "pack" in fact.content
         if key not in packs:
             finding = evidence.pack(record, fact)
-            by_path: defaultdict[str, list[Item]] = defaultdict(list)
-            for item in finding.pack.items if finding.pack else ():
-                by_path[item.path].append(item)
-            files = {}
-            for path, items in by_path.items():
-                same = tuple(map(id, items))
-                files[path] = known.get(same) or known.setdefault(same, Presence.of(items))
-            packs[key] = finding, files
+            packs[key] = finding, sorter.by_path(finding.pack.items) if finding.pack else {}
         finding, files = packs[key]
         omissions = (finding.pack and finding.pack.omissions) or ()
         partial = not _HIDING.isdisjoint(fact.unseen or ()) or any(one.reason in _INCOMPLETE for one in omissions)
@@ -82,7 +104,7 @@ def _differ(shown: Shown, before: Invocation | None) -> None:
     shown.previous = before.first.record if before else None
     gone = []
     if shown.files is not earlier.files:
-        new = [one for path, one in shown.files.items() if earlier.files.get(path) is not one]
+        new = sorted(set(shown.files.values()).difference(earlier.files.values()), key=attrgetter("path"))
         shown.entered = [one for one in new if one.path not in earlier.files]
         shown.changed = [one for one in new if one.path in earlier.files]
         gone = sorted(earlier.files.keys() - shown.files.keys())

@@ -1,6 +1,7 @@
 """Follows paths through trees, in any of several object stores, and trusts no object that does not hash to its id."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from gitplus.errors import GitPlusError
@@ -55,6 +56,10 @@ class Trees:
             raise Mismatch(f"The {kind.decode()} {oid[:12]} does not hash to its id")
         self.visited.add(oid)
         return data
+
+    def read_ahead(self, names: Iterable[str]) -> None:
+        """Say which objects are about to be read."""
+        self._stores[0].read_ahead(map(ids.bare, names))
 
     def of_commit(self, commit: str) -> str:
         """The qualified id of a commit's tree."""

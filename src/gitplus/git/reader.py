@@ -67,6 +67,11 @@ class Objects:
             paths = (b"%b:%b" % (commit.encode(), name) for name in (b"", *files))
             self._loaded.update((oid, found) for oid, found in self._ask(commit.encode(), *paths) if found)
 
+    def read_ahead(self, oids: Iterable[str]) -> None:
+        """Load up to a few hundred objects in one exchange with Git, in place of all that were loaded."""
+        names = [oid.encode() for oid in oids]
+        self._loaded = {oid: found for oid, found in (self._ask(*names) if names else ()) if found}
+
     def _fetch(self, oid: str) -> tuple[bytes, bytes] | None:
         return next((found for _, found in self._ask(oid.encode())), None)
 

@@ -5,10 +5,6 @@ from binascii import a2b_base64, b2a_base64
 from contextlib import suppress
 from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
 from gitplus.errors import BadInput
 from gitplus.git.files import create_private
 from gitplus.git.repository import Repository
@@ -60,6 +56,8 @@ def public_line(path: Path) -> str:
 
 def load(path: Path) -> Signer:
     """An OpenSSH Ed25519 key. One that is locked, or is named by its public file, signs through ssh-agent if it can."""
+    from cryptography.exceptions import UnsupportedAlgorithm  # Readers never load a key, and must not pay for this.
+
     with suppress(TypeError, ValueError, UnsupportedAlgorithm):
         return _unlock(path, None)
     from gitplus.ledger.agent import AgentKey
@@ -81,6 +79,9 @@ def load(path: Path) -> Signer:
 
 
 def _unlock(path: Path, passphrase: bytes | None) -> Signer:
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
     key = serialization.load_ssh_private_key(_read(path), passphrase)
     if not isinstance(key, Ed25519PrivateKey):
         raise BadInput(f"{path} is not an Ed25519 key", _REMEDY)
@@ -107,6 +108,9 @@ def _read(path: Path) -> bytes:
 
 def create(path: Path) -> bool:
     """Make a key at `path`, readable by its owner alone. Returns False if another process did so first."""
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
     key = Ed25519PrivateKey.generate()
     encoded = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
