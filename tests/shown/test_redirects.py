@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from gitplus.capture.forward.selection import select
 from gitplus.capture.harness import Endpoint, wire
 from gitplus.capture.harness.tapping import Routes, upstream_url
+from gitplus.otlp.request import Request
+from tests.support import otlp
 
 TAP, GATEWAY = "http://127.0.0.1:2", "https://gateway.invalid/llm"
 OURS = Endpoint("http://127.0.0.1:1", "token", "/logs")
@@ -87,6 +90,17 @@ def test_a_request_log_of_the_users_own_is_left_alone(launch):
     started, _ = launch("claude", **{BODIES: "file:/mine"})
     assert started.env[BODIES] == "file:/mine"
     assert BODIES in started.notices[-1]
+
+
+@pytest.mark.parametrize("theirs", [{}, {BODIES: "file:/mine"}])
+def test_the_users_backend_gets_no_event_that_only_our_log_causes(launch, theirs):
+    backend = {"OTEL_EXPORTER_OTLP_ENDPOINT": GATEWAY, "OTEL_LOGS_EXPORTER": "otlp"}
+    started, _ = launch("claude", CLAUDE_CODE_ENABLE_TELEMETRY="1", **backend, **theirs)
+    events = [otlp.log("", {"event.name": name}) for name in ("api_request", "api_request_body")]
+    body = json.dumps(otlp.logs(*events, scope="com.anthropic.claude_code.events")).encode()
+    ((_, forwarded),) = select([Request("logs", "json", body)], started.backend.agents)
+    assert b'"api_request"' in forwarded.body
+    assert (b"api_request_body" in forwarded.body) == bool(theirs)
 
 
 @pytest.mark.parametrize(
