@@ -3,7 +3,6 @@
 import pytest
 
 from gitplus.links.journal import Journals
-from gitplus.links.strokes import ADDED, TOOL, Stroke
 from tests.support import hooks
 from tests.support.pilot import Pilot
 from tests.support.why import function, linked
@@ -115,12 +114,10 @@ def test_repositories_that_share_hooks_are_disabled_one_by_one(sandbox):
         assert any((sandbox.home / "hooks").iterdir()) == is_left
 
 
-def test_the_hook_reads_the_same_after_500_ended_sessions(desk):
+def test_the_hook_reads_few_journals_after_500_ended_sessions(desk):
 
-    journals, stroke = Journals(desk.repo / ".git"), Stroke(ADDED, TOOL, 1, 1, "", b"app.py")
-    stroke.marks = [(1, 2, 3, 4, 5, 0)]
+    journals = Journals(desk.repo / ".git")
     for number in range(500):
-        journals.write(f"ended-{number} w", [stroke])
+        journals.write(f"ended-{number} w", [])
         journals.point(f"ended-{number} w", b"app.py")
-    read = {found.session for found in journals.latest_on({b"app.py", b"other.py"})}
-    assert read == {f"ended-{number}" for number in range(484, 500)}
+    assert journals.latest_on(b"app.py") == [f"ended-{number} w" for number in range(484, 500)]

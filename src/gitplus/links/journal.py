@@ -49,13 +49,13 @@ class Journals:
         for name in self.stamps(session):
             os.unlink(f"{self._folder}/{name}")
 
-    def read(self, name: str, paths: set[bytes] | None = None) -> list[Stroke]:
-        return strokes.decode(_tail(f"{self._folder}/{name}", None), session_of(name), paths=paths)
+    def read(self, name: str, lines: set[int] | None = None) -> list[Stroke]:
+        """A journal, whole or with the marks of some `lines` alone."""
+        return strokes.decode(_tail(f"{self._folder}/{name}", None), session_of(name), lines)
 
-    def latest_on(self, paths: set[bytes]) -> list[Stroke]:
-        """The strokes on some paths, of the last few writers of each."""
-        named = (_tail(self._pointer(path), 256 * _LATEST).splitlines()[-_LATEST:] for path in paths)
-        return [stroke for name in set().union(*named) for stroke in self.read(os.fsdecode(name), paths)]
+    def latest_on(self, path: bytes) -> list[str]:
+        """The last few journals that touch a path."""
+        return list(map(os.fsdecode, _tail(self._pointer(path), 256 * _LATEST).splitlines()[-_LATEST:]))
 
     def _pointer(self, path: bytes) -> str:
         return f"{self._folder}/by-path/{crc32(path):08x}"

@@ -41,20 +41,21 @@ def encode(strokes: list[Stroke]) -> bytes:
     return b"\n".join(rows) + b"\n"
 
 
-def decode(data: bytes, session: str, *, shared: bool = False, paths: set[bytes] | None = None) -> list[Stroke]:
-    """The strokes, or those on some `paths`. A row that is not in the form is skipped."""
-    strokes = []
+def decode(data: bytes, session: str, lines: set[int] | None = None) -> list[Stroke]:
+    """The strokes, whole or with the marks of some `lines` alone. A row that is not in the form is skipped."""
+    strokes, wanted = [], None if lines is None else {f"{line:012x}" for line in lines}
     for row in data.decode("latin-1").split("\n")[1:] if data.startswith(_HEADING) else ():
         try:
             sign, grade, moment, slack, cause, path, marks = row.split(" ", 6)
             stroke = Stroke(sign, grade, int(moment), int(slack), cause.strip("-"), bytes.fromhex(path))
-            if paths is None or stroke.path in paths:
-                stroke.marks = [_mark(int(mark[:29], 16)) for mark in marks.split()]
+            stroke.marks = [
+                _mark(int(mark[:29], 16)) for mark in marks.split() if wanted is None or mark[:12] in wanted
+            ]
         except ValueError:
             continue
         in_range = 0 <= stroke.moment < _LATEST and 0 <= stroke.slack < _LATEST
         if stroke.marks and sign in (ADDED, REMOVED) and grade in GRADES and in_range:
-            stroke.session, stroke.shared = session, shared
+            stroke.session = session
             strokes.append(stroke)
     return strokes
 

@@ -10,8 +10,7 @@ import time
 from gitplus.links import changes
 from gitplus.links.journal import Journals
 from gitplus.links.matching import Candidates, credit
-from gitplus.links.strokes import ADDED, REMOVED
-from gitplus.links.text import MAX_BYTES, Text
+from gitplus.links.text import MAX_BYTES, Text, line_hash
 
 SESSION_VARIABLE = "GITPLUS_SESSION"
 REPOSITORY_VARIABLE = "GITPLUS_GIT_DIR"
@@ -77,23 +76,28 @@ def _whole(head: bytes) -> int | None:
 
 
 def _main_writer(journals: Journals, diff: bytes) -> str | None:
-    entries = changes.parse(diff).get("", [])
+    touched = [(entry, names) for entry in changes.parse(diff).get("", []) if (names := journals.latest_on(entry[0]))]
+    staged = [_change(*entry) for entry, _ in touched[:_MAX_FILES]]
+    sides = [(change, sign, places) for change in staged for sign, places in change.fresh.items() if places]
+    lines = {line_hash(change.texts[sign].lines[place]) for change, sign, places in sides for place in places}
     marks: dict[tuple[bytes, str], Candidates] = {}
-    for stroke in journals.latest_on({path for path, _, _ in entries}):
-        candidates = marks.setdefault((stroke.path, stroke.sign), {})
-        for mark in stroke.marks:
-            candidates.setdefault(mark[0], []).append((stroke, mark))
-    entries = [entry for entry in entries if (entry[0], ADDED) in marks or (entry[0], REMOVED) in marks][:_MAX_FILES]
+    for name in {name for _, names in touched[:_MAX_FILES] for name in names}:
+        for stroke in journals.read(name, lines):
+            candidates = marks.setdefault((stroke.path, stroke.sign), {})
+            for mark in stroke.marks:
+                candidates.setdefault(mark[0], []).append((stroke, mark))
     counts: dict[str, int] = {}
-    for path, *oids in entries:
-        reading = [_start("cat-file", "blob", oid) if oid else None for oid in oids]
-        blobs = [b"" if pipe is None else _finish(pipe, MAX_BYTES + 1) for pipe in reading]
-        old, new = (Text(data if len(data) <= MAX_BYTES else None, oid) for data, oid in zip(blobs, oids, strict=True))
-        change = changes.Change(path, old, new)
-        for sign, places in change.fresh.items():
-            for found in credit(change, sign, places, marks.get((path, sign), {}), int(time.time())).values():
-                counts[found.sessions[0]] = counts.get(found.sessions[0], 0) + found.sure
+    for change, sign, places in sides:
+        for found in credit(change, sign, places, marks.get((change.path, sign), {}), int(time.time())).values():
+            counts[found.sessions[0]] = counts.get(found.sessions[0], 0) + found.sure
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def _change(path: bytes, *oids: str) -> changes.Change:
+    reading = [_start("cat-file", "blob", oid) if oid else None for oid in oids]
+    blobs = [b"" if pipe is None else _finish(pipe, MAX_BYTES + 1) for pipe in reading]
+    old, new = (Text(data if len(data) <= MAX_BYTES else None, oid) for data, oid in zip(blobs, oids, strict=True))
+    return changes.Change(path, old, new)
 
 
 def _is_abandoned(message: bytes) -> bool:

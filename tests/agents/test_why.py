@@ -1,0 +1,57 @@
+"""Lines that a real agent writes, with its editor and with its shell, lead back to the calls that asked for them."""
+
+import json
+from threading import Thread
+
+import pytest
+
+from demo.model_server import Reply, Tool
+from tests.support.hooks import until
+
+pytestmark = pytest.mark.agents
+
+EDITED, SCRIPTED, TYPED = "written_with_the_editor = 1", "written_with_the_shell = 2", "typed_by_a_person = 3"
+# The person saves a file in the middle of a long command.
+COMMAND = f"echo '{SCRIPTED}' > scripted.py; sleep 1; touch wait; while [ ! -e typed.py ]; do sleep 0.1; done; sleep 1"
+TOOLS = {
+    "claude": (["--allowedTools=Bash,Write"], "Write", "file_path", "content", "Bash", "command"),
+    "codex": (["--dangerously-bypass-approvals-and-sandbox"], None, None, None, "exec_command", "cmd"),
+    "gemini": (["--yolo"], "write_file", "file_path", "content", "run_shell_command", "command"),
+    "copilot": (["--allow-all-tools"], "create", "path", "file_text", "bash", "command"),
+    "opencode": ([], "write", "filePath", "content", "bash", "command"),
+}
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_each_line_has_its_invocation(flight, name):
+    options, editor, path, content, shell, command = TOOLS[name]
+    workspace, repo = flight.workspace, flight.workspace.repo
+    patch = f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: edited.py\n+{EDITED}\n*** End Patch\nEOF"
+    edit = (
+        Tool(editor, {path: str(repo / "edited.py"), content: f"{EDITED}\n"}) if editor else Tool(shell, {"cmd": patch})
+    )
+    run = Tool(shell, {command: COMMAND} | ({"description": "Write"} if shell == "bash" else {}))
+    flight.server.script.clear()
+    flight.server.script.extend([Reply(tool=edit), Reply(tool=run), Reply()])
+
+    def person():
+        until((repo / "wait").exists)
+        (repo / "typed.py").write_text(f"{TYPED}\n")
+
+    (typing := Thread(target=person)).start()
+    flight.headless(*options)
+    typing.join()
+    workspace.output("git", "add", "edited.py", "scripted.py", "typed.py")
+    workspace.output("git", "commit", "-qm", "By hand")
+    answers = [
+        json.loads(workspace.output("git+", "why", f"{file}.py:1", "--json"))
+        for file in ("edited", "scripted", "typed")
+    ]
+    audit = workspace.audit()
+    asking = [
+        row["id"] for row in audit["invocations"] if any(op["type"] == "tool-operation" for op in row["operations"])
+    ]
+    lines = [answer["lines"][0] for answer in answers]
+    assert [line.get("session") for line in lines] == [audit["session"], audit["session"], None]
+    assert [line.get("invocation") for line in lines[:2]] == (asking or [None, None])
+    assert (audit["session"].encode() in workspace.output("git", "log", "-1")) == (not flight.prefix)
