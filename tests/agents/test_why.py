@@ -48,10 +48,7 @@ def test_each_line_has_its_invocation(flight, name):
         for file in ("edited", "scripted", "typed")
     ]
     audit = workspace.audit()
-    asking = [
-        row["id"] for row in audit["invocations"] if any(op["type"] == "tool-operation" for op in row["operations"])
-    ]
     lines = [answer["lines"][0] for answer in answers]
     assert [line.get("session") for line in lines] == [audit["session"], audit["session"], None]
-    assert [line.get("invocation") for line in lines[:2]] == (asking or [None, None])
+    assert [line.get("invocation") for line in lines[:2]] == [row["id"] for row in audit["invocations"][:2]]
     assert (audit["session"].encode() in workspace.output("git", "log", "-1")) == (not flight.prefix)

@@ -36,7 +36,7 @@ def test_a_line_typed_during_a_long_command_is_in_doubt(desk):
     assert (writers(desk), linked(desk)) == ({"typed": "s?"}, {})
     shown = " ".join(desk.gitplus("why", "app.py:9").stdout.split())
     assert "Possibly session s" in shown
-    assert "a person or another session may have made it" in shown
+    assert "a person or another session may have written them" in shown
 
 
 def test_an_editor_that_waits_for_permission_writes_last(desk):

@@ -7,6 +7,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from gitplus.audit.projection import project
+from gitplus.audit.sightings import Seen
+from gitplus.links.askers import Askers
+from gitplus.records import trace
 from tests.support.pilot import Desk, Pilot
 from tests.support.why import START, function
 
@@ -64,6 +68,20 @@ def test_markdown_keeps_recorded_text_as_text(story):
     assert "| `s` | `claude` | `gpt-4o` | 3 added | matched content |" in shown
     assert "- Decision: `` Sum | `round`? # @everyone <b>\\x1b[31m `` → `sum`\n" in shown
     assert "- Shown: `src/app.py`" in shown
+
+
+def test_an_invocation_that_the_trace_does_not_name_is_marked_as_inferred():
+    def at(start):
+        return trace.Timing(start, start + 1)
+
+    calls = [
+        trace.InvocationTelemetry(timing=at(start), response=trace.Response(id=f"r{start}")) for start in (10, 20, 40)
+    ]
+    facts = [*calls, trace.ToolOperation(tool=trace.Tool("edit"), timing=at(30))]
+    projection = project([Seen(fact, f"record{n}", None, n, "writer", "") for n, fact in enumerate(facts)])
+    askers = Askers(projection)
+    assert askers.of("record3") == (projection.invocations[1], "edit", True)
+    assert askers.of("").invocation is None
 
 
 TARGETS = ["HEAD~", "HEAD~2..HEAD", "src/app.py"]

@@ -106,7 +106,7 @@ def _account_rows(account: Account, number: int | None) -> Iterator[Row]:
     if session:
         rows.append(Row("started", [phrases.local_time(session.started_at)] if session.started_at else []))
         rows.append(Row("agent", list(filter(None, [session.agent]))))
-        rows.append(Row("model", account.models))
+        rows.append(Row("model", [] if any(step.invocation for step in account.steps) else account.models))
         rows += [Row("prompt", [prompt.prompt]) for prompt in session.work.prompts]
         for decision in session.work.decisions:
             rows.append(Row("decision", [decision.question, f"chose {decision.chose}" if decision.chose else "open"]))
@@ -115,7 +115,7 @@ def _account_rows(account: Account, number: int | None) -> Iterator[Row]:
             rows.append(Row("problem", [f"{phrases.some(damage, 'record')} failed: see `git+ verify`"], BAD))
     yield from (row._replace(indent=2) for row in rows if row.parts)
     for step in account.steps[:_NAMED_AT_MOST]:
-        yield from _step_rows(step)
+        yield from (row for row in _step_rows(step) if row.parts)
     if (more := len(account.steps) - _NAMED_AT_MOST) > 0:
         yield Row(None, [f"and {more:,} more, which --json lists"], None, 2)
 
@@ -125,7 +125,9 @@ def _step_rows(step: Step) -> Iterator[Row]:
     title = f"Invocation {phrases.short_record(row.first.record)}" if row else "Invocation unknown"
     model = model_name(row.call.fact) if row and row.call else None
     tools = [f"tool {name}" for name in step.tools]
-    yield Row(None, [title, *filter(None, [model]), *tools, phrases.some(step.lines, "line")], None, 2)
+    yield Row(None, [title + " (inferred from order)" * step.inferred], None, 2)
+    yield Row("model", list(filter(None, [model])), None, 4)
+    yield Row("wrote", [phrases.some(step.lines, "line"), *tools], None, 4)
     if row and step.shown is not None:
         yield Row("shown", few(step.shown) or ["no file of the repository"], None, 4)
     elif row:

@@ -33,7 +33,8 @@ class Doubt(StrEnum):
 
 _SENTENCES = {
     Doubt.NO_TOOLS: "It reported no tool calls, so whatever changed while it ran counts as its work.",
-    Doubt.TIMING: "The change came while it was at work, but a person or another session may have made it.",
+    Doubt.TIMING: "Some lines that changed while it was at work are not counted: a person or another session may "
+    "have written them.",
     Doubt.LINES_UNKNOWN: "It is linked to the commit, but which lines it wrote is not known here.",
     Doubt.NOT_ADMITTED: "Its signer has not been admitted: see `git+ hub members`.",
     Doubt.NO_RECORDS: "The commit names it, but none of its records is here.",
@@ -87,13 +88,14 @@ class Line(msgspec.Struct):
 class Step(msgspec.Struct):
     """An Invocation that wrote some of the lines, the tools that it used, and the paths that it is known to have seen.
 
-    `invocation` is None for tool calls that the trace ties to none.
+    `invocation` is None for tool calls that have none. It is `inferred` if it is only the last one before them.
     """
 
     invocation: Invocation | None
     tools: list[str] = []
     lines: int = 0
     shown: list[str] | None = None
+    inferred: bool = False
 
 
 class Account(msgspec.Struct):

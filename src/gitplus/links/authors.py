@@ -38,12 +38,12 @@ class Authors:
         self.files.__exit__()
 
     def of_commits(self, commits: Sequence[Commit], *, hasty: bool = False) -> Iterator[tuple[Commit, list[Credited]]]:
-        """What each commit changed. A `hasty` caller skips commits that add no file and touch no session's."""
+        """What each commit changed. A `hasty` caller skips the files that are not new, and that no session touched."""
         entries = self.files.in_commits(commit.oid for commit in commits)
         for commit in commits:
             own = entries.get(commit.oid, [])
-            if hasty and not any(not old or self.index.touches(path) for path, old, _ in own):
-                own = []
+            if hasty:
+                own = [(path, old, new) for path, old, new in own if not old or self.index.touches(path)]
             changes = [self.files.change(entry) for entry in own]
             discount_moves(changes)
             sides = [(change, sign) for change in changes for sign in (ADDED, REMOVED) if change.fresh[sign]]

@@ -73,7 +73,13 @@ def line_document(line: Line) -> Json:
 
 def _step(step: Step) -> Json:
     invocation = step.invocation and invocation_document(step.invocation)
-    return known(lines=step.lines, tools=step.tools or None, shown=step.shown, invocation=invocation)
+    return known(
+        lines=step.lines,
+        tools=step.tools or None,
+        shown=step.shown,
+        inferred=step.inferred or None,
+        invocation=invocation,
+    )
 
 
 def _text(path: str) -> str:

@@ -9,7 +9,7 @@ import os
 from functools import cache
 from typing import Self
 
-from gitplus.audit.projection import Invocation, Operation
+from gitplus.audit.projection import Invocation
 from gitplus.audit.session import Reader, Session
 from gitplus.errors import BadInput, StorageError, TooLarge
 from gitplus.git.repository import Repository
@@ -17,11 +17,11 @@ from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 from gitplus.links import commits
 from gitplus.links.answers import Account, Answer, Doubt, Line, Link, Step
+from gitplus.links.askers import Askers
 from gitplus.links.authors import Authors
 from gitplus.links.commits import Commit
 from gitplus.links.linker import Linker, merged
 from gitplus.records.context_pack import OWN_WORDS
-from gitplus.records.trace import ToolOperation
 from gitplus.work.writing import resolve
 
 MAX_COMMITS = 10_000
@@ -63,15 +63,16 @@ class Why:
         if not link.doubts.isdisjoint({Doubt.NO_RECORDS, Doubt.REDACTED}):
             return Account(link, None)
         session = self._session(link.session)
-        tools, steps = _tools(session), dict[Invocation | None, Step]()
+        askers, steps = Askers(session.projection), dict[Invocation | None, Step]()
         for cause, count in link.causes.items():
-            row, tool = tools.get(cause) or (_only_call(session) if not cause else None, None)
+            row, tool, inferred = askers.of(cause)
             if row or tool:
                 step = steps.setdefault(row, Step(row))
                 step.lines += count
                 step.tools = list(dict.fromkeys(filter(None, [*step.tools, tool])))
+                step.inferred |= inferred
         for line in (line for line in lines if line.session == link.session):
-            row = tools.get(line.cause, (None,))[0] if line.cause else _only_call(session)
+            row = askers.of(line.cause or "").invocation
             line.invocation = row.first.record if row else None
         ordered = sorted(steps.values(), key=lambda step: step.invocation.first.position if step.invocation else 1e18)
         self._add_shown(session, ordered)
@@ -111,21 +112,3 @@ def select(checkout: Repository, revisions: str) -> list[Commit]:
     if len(found) > MAX_COMMITS:
         raise TooLarge(f"{revisions} has more than {MAX_COMMITS:,} commits", "Give a shorter range.")
     return found
-
-
-def _tools(session: Session) -> dict[str, tuple[Invocation | None, str | None]]:
-    """For each record of a tool call, the Invocation that asked for it and the tool's name."""
-    homes: list[tuple[Invocation | None, Operation]] = [(None, one) for one in session.projection.operations]
-    homes += [(row, one) for row in session.projection.invocations for one in row.operations]
-    return {
-        seen.record: (row, operation.thing.fact.tool.name)
-        for row, operation in homes
-        if isinstance(operation.thing.fact, ToolOperation)
-        for seen in operation.thing.sightings
-    }
-
-
-def _only_call(session: Session) -> Invocation | None:
-    """With no tool call to go by, order is no cause. But a session of one call leaves no choice."""
-    rows = session.projection.invocations
-    return rows[0] if len(rows) == 1 else None

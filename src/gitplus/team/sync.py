@@ -38,6 +38,7 @@ class Sync:
         self._remote = remotes.choose(store.checkout, remote)
         self.report = Report(without_secrets(self._remote))
         self.membership: Membership | None = None
+        self._say = say
         self._open = partial(Writer.open, store, say, key)
         self._key = key
         self._progress = progress
@@ -77,10 +78,13 @@ class Sync:
             return remotes.pushed(store.checkout, remote, transit.listing("refs/heads/*"))
 
         self._progress("Linking", 0, 0)
-        if dry_run:
-            return settling.share(store, None, self.report.remote, pushed)
-        settling.record(store, self.writer)
-        settling.share(store, self.writer, self.report.remote, pushed)
+        try:
+            if dry_run:
+                return settling.share(store, None, self.report.remote, pushed)
+            settling.record(store, self.writer)
+            settling.share(store, self.writer, self.report.remote, pushed)
+        except StorageError as error:  # Trouble with the user's commits holds no record back.
+            self._say(f"new commits were not linked, and the next sync tries again: {error}")
         return []
 
     def _rounds(self, transit: Transit, push: bool, dry_run: bool) -> None:
