@@ -12,6 +12,7 @@ def whole(answer: Answer) -> Json:
     output = [{"type": "message", "id": f"msg_{number}", "role": "assistant", "status": "completed", "content": [text]}]
     if tool := reply.tool:
         call = {"call_id": f"call_{number}", "name": tool.name, "arguments": json.dumps(tool.arguments)}
+        call |= {"namespace": tool.namespace} if tool.namespace else {}
         output.append({"type": "function_call", "id": f"fc_{number}", "status": "completed", **call})
     return {
         "id": f"resp_{number}",

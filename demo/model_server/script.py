@@ -11,6 +11,7 @@ Stop = Literal["end", "tool", "length"]
 class Tool:
     name: str
     arguments: Json
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def scripted():
                 for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(json.dumps(reply).encode())
+                self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
             do_GET = do_POST  # noqa: N815
 

@@ -12,6 +12,7 @@ from gitplus.audit.ancestry import Ancestry
 from gitplus.audit.causes import Causes
 from gitplus.audit.duplicates import Call, identify
 from gitplus.audit.exposures import Exposure, Joined, join
+from gitplus.audit.gatewayed import tool_calls
 from gitplus.audit.lanes import Lane
 from gitplus.audit.presence import Edit, Shown
 from gitplus.audit.prices import Cost
@@ -106,7 +107,7 @@ def project(facts: Sequence[Seen[Fact]]) -> Projection:
     for seen in facts:
         kinds[type(seen.fact)].append(seen)
     ancestry = Ancestry(facts)
-    tools, runs = identify(kinds[trace.ToolOperation]), identify(kinds[trace.AgentOperation])
+    tools, runs = tool_calls(kinds[trace.ToolOperation]), identify(kinds[trace.AgentOperation])
     tries = identify(kinds[trace.InvocationAttempt])
     calls, wrappers = call_rules.logical_calls(kinds[trace.InvocationTelemetry], tries, [*tools, *runs], ancestry)
     stand_ins = call_rules.stand_ins(runs, calls, ancestry)

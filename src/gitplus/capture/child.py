@@ -24,10 +24,12 @@ class CannotStart(GitPlusError):
 class Child:
     """A started command. From now on the signals that would end this process go to it, so that we outlive it."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(
+        self, argv: Sequence[str], env: Mapping[str, str], stdin: int | None = None, stdout: int | None = None
+    ) -> None:
         self._interrupts = Interrupts([*_PASSED_ON, signal.SIGCHLD])
         try:
-            self._process = subprocess.Popen(argv, env=env, close_fds=False)
+            self._process = subprocess.Popen(argv, env=env, stdin=stdin, stdout=stdout, close_fds=False)
         except OSError as error:
             raise CannotStart(argv[0], error) from None
 

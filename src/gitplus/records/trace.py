@@ -17,6 +17,8 @@ IMPORT = "import"
 """The `transport` of a fact that was recorded after the event."""
 TAP = "tap"
 """The `transport` of what the model tap saw pass."""
+GATEWAY_SCOPE = "gh-aw-mcpg"
+"""The `producer` of what the MCP gateway saw pass."""
 REQUEST_LOG = "request-log"
 """The `transport` of an exposure that was read from an agent's own log of its requests, after the call was made."""
 

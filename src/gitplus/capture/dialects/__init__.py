@@ -15,6 +15,7 @@ from gitplus.capture.dialects.gemini_cli import GeminiCli
 from gitplus.capture.dialects.gh_aw import GhAw
 from gitplus.capture.dialects.google_adk import GoogleAdk
 from gitplus.capture.dialects.litellm import LiteLlm
+from gitplus.capture.dialects.mcp_gateway import McpGateway
 from gitplus.capture.dialects.opencode import Opencode
 from gitplus.capture.dialects.openinference import OpenInference
 from gitplus.capture.dialects.openllmetry import OpenLLMetry
@@ -24,6 +25,7 @@ from gitplus.capture.dialects.vercel_ai import VercelAi
 from gitplus.otlp.signals import Origin
 
 DIALECTS: tuple[type[Conventions], ...] = (
+    McpGateway,
     ClaudeCode,
     GeminiCli,
     CopilotCli,

@@ -67,8 +67,7 @@ def wire(
     wired += [shown.name] if shown else []
     bin_folder = folder / "bin"
     shimmed = shims.install(bin_folder, own, wired)
-    if shimmed:
-        env["PATH"] = os.pathsep.join([str(bin_folder), *os.get_exec_path(own)])
+    env["PATH"] = os.pathsep.join([str(bin_folder), *os.get_exec_path(own)])  # Also for `Trail.on_path`.
     undoable = {name: (own.get(name), value) for name, value in changes.items()}
     left = trail.Trail(endpoint.url, endpoint.token, str(bin_folder), undoable, wired, logs, list(tapped))
     env[trail.VARIABLE] = str(left.save(folder))

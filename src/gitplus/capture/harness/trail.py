@@ -39,6 +39,15 @@ class Trail:
         saved = settings.read(Path(environ[VARIABLE])) if environ.get(VARIABLE) else None
         return cls(**saved) if saved else None
 
+    @classmethod
+    def on_path(cls, environ: Mapping[str, str]) -> "Trail | None":
+        """The same, by the shims' folder. Many MCP clients give a server `PATH` and little else."""
+        for entry in filter(os.path.isabs, os.get_exec_path(environ)):
+            saved = settings.read(Path(entry).parent / FILE)
+            if saved and saved.get("shims") == entry:
+                return cls(**saved)
+        return None
+
     def save(self, folder: Path) -> Path:
         path = folder / FILE
         path.write_text(json.dumps(asdict(self)))

@@ -68,11 +68,11 @@ class Proxy:
         try:
             content: bytes | AsyncIterator[bytes] = b""
             if scope["method"] == "POST" and (called := api_at(slash + rest)):
-                content = b"".join([chunk async for chunk in _body(receive)])
+                content = b"".join([chunk async for chunk in request_body(receive)])
                 exchange = Exchange(*called, content, headers.get(b"content-encoding", b"").decode("latin-1"), start)
             elif b"content-length" in headers or b"transfer-encoding" in headers:
-                content = _body(receive)
-            request = httpx2.Request(scope["method"], url, headers=_end_to_end(scope["headers"]), content=content)
+                content = request_body(receive)
+            request = httpx2.Request(scope["method"], url, headers=end_to_end(scope["headers"]), content=content)
             await self._relay(request, receive, send, exchange)
         finally:
             self.active -= 1
@@ -107,7 +107,7 @@ class Proxy:
                 exchange.end, exchange.failure = time.time_ns(), type(error).__name__
             return await _refuse(send, 502, f"{request.url.host} did not answer ({type(error).__name__})")
         try:
-            headers = _end_to_end(response.headers.raw)
+            headers = end_to_end(response.headers.raw)
             if exchange:
                 exchange.status = response.status_code
                 exchange.noted = {n.lower().decode(): v.decode("latin-1") for n, v in headers if n.lower() in _NOTED}
@@ -135,7 +135,7 @@ def _keep(exchange: Exchange, chunk: bytes) -> None:
         exchange.chunks.append(chunk)
 
 
-async def _body(receive: Receive) -> AsyncIterator[bytes]:
+async def request_body(receive: Receive) -> AsyncIterator[bytes]:
     more = True
     while more:
         message = await receive()
@@ -145,7 +145,7 @@ async def _body(receive: Receive) -> AsyncIterator[bytes]:
         yield message["body"]
 
 
-def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
     headers = list(headers)
     named = b",".join(value for name, value in headers if name.lower() == b"connection").lower().replace(b" ", b"")
     dropped = _OF_ONE_HOP.union(named.split(b","))

@@ -32,7 +32,7 @@ class Tap:
         self._held: deque[tuple[Exchange, bool]] = deque(maxlen=_HELD_AT_MOST)
         self._listener: Listener | None = None
         self._lock = Lock()
-        self._client = _client()
+        self._client = upstream_client()
         self._proxy = Proxy(upstreams, self._client, self._tell)
         self._protocols = http_protocols(self._proxy)
         self._stopping: Future[None] = Future()
@@ -72,7 +72,7 @@ class Tap:
                 await asyncio.sleep(0.005)
 
 
-def _client() -> httpx2.AsyncClient:
+def upstream_client() -> httpx2.AsyncClient:
     """It uses the user's proxy and certificate settings, as the agent would have. Time limits are the agent's own."""
     context = httpx2.create_ssl_context()
     for name in _EXTRA_AUTHORITIES:

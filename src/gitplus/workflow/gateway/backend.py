@@ -1,0 +1,110 @@
+"""A server that is reached by Streamable HTTP, and what comes back from it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import httpx2
+
+from gitplus.capture.tap.server import upstream_client
+from gitplus.workflow.gateway.calls import Call, Tracer
+from gitplus.workflow.gateway.messages import MAX_BYTES
+
+SESSION, VERSION = "mcp-session-id", "mcp-protocol-version"
+_MAX_REDIRECTS = 3
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+class Backend:
+    """`own` are the headers that the gateway was given. They beat the client's, and go to no other origin."""
+
+    def __init__(self, url: str, own: dict[str, str], tracer: Tracer) -> None:
+        self.url, self.client = httpx2.URL(url), upstream_client()
+        self._own, self._tracer = own, tracer
+
+    async def send(
+        self, method: str, given: Iterable[tuple[bytes, bytes]] | dict[str, str], body: bytes, calls: list[Call]
+    ) -> httpx2.Response:
+        """The open response. Raises httpx2.TransportError, having ended `calls`."""
+        headers = httpx2.Headers(given if isinstance(given, dict) else list(given))
+        headers.update({"accept-encoding": "identity", **self._own})
+        headers.pop("content-length", None)
+        if calls and self._tracer.tracing:
+            headers["traceparent"] = calls[0].outbound.traceparent
+            if calls[0].link:
+                headers.pop("tracestate", None)
+        for call in calls:
+            call.http_method = method
+        try:
+            response = await self._follow(method, headers, body)
+        except httpx2.TransportError as error:
+            self.end(calls, type(error).__name__)
+            raise
+        for call in calls:
+            call.http_status, call.session = response.status_code, call.session or response.headers.get(SESSION, "")
+            call.version = call.version or headers.get(VERSION, "")
+        return response
+
+    def end(self, calls: list[Call], error: str) -> None:
+        """End those that have no answer."""
+        for call in calls:
+            refused = call.http_status and call.http_status >= 300
+            self._tracer.end(call, str(call.http_status) if refused else error)
+
+    async def _follow(self, method: str, headers: httpx2.Headers, body: bytes) -> httpx2.Response:
+        """Servers often redirect `/mcp` to `/mcp/`."""
+        url, hops = self.url, 0
+        while True:
+            response = await self.client.send(httpx2.Request(method, url, headers=headers, content=body), stream=True)
+            target = response.next_request.url if response.next_request else None
+            hops += 1
+            if response.status_code not in (307, 308) or target is None or hops > _MAX_REDIRECTS:
+                return response
+            if (target.scheme, target.netloc) != (url.scheme, url.netloc):
+                return response
+            await response.aclose()
+            url = target
+
+
+class Body:
+    """Finds the messages in a response as its bytes come: one JSON document, or server-sent events.
+
+    `last_event` and `retry` are what it takes to resume a stream. A message past the limit sets `overflowed`.
+    """
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self.streamed = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+        self.last_event, self.retry, self.overflowed = "", 1.0, False
+        self._line, self._data, self._event, self._id = bytearray(), bytearray(), b"", b""
+        self._after_return = False
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        if self.streamed and chunk:
+            skip, self._after_return = self._after_return and chunk.startswith(b"\n"), chunk.endswith(b"\r")
+            *whole, chunk = _LINE_END.split(chunk[skip:])
+            for end in whole:
+                line, self._line = bytes(self._line) + end, bytearray()
+                yield from self._take(line.removeprefix(b"\xef\xbb\xbf"))
+        self._line += chunk
+        if len(self._line) + len(self._data) > MAX_BYTES:
+            self.overflowed, self._line, self._data = True, bytearray(b":"), bytearray()
+
+    def rest(self) -> Iterator[bytes]:
+        if not (self.streamed or self.overflowed) and self._line.strip():
+            yield bytes(self._line)
+
+    def _take(self, line: bytes) -> Iterator[bytes]:
+        name, _, value = line.partition(b":")
+        value = value.removeprefix(b" ")
+        if name == b"data":
+            self._data += value + b"\n"
+        elif name == b"event":
+            self._event = value
+        elif name == b"id":
+            self._id = value
+        elif name == b"retry" and value.isdigit():
+            self.retry = min(float(value[:9]) / 1000, 60)
+        elif not line:
+            data, event, self._data, self._event = bytes(self._data).strip(), self._event, bytearray(), b""
+            self.last_event = self._id.decode() if self._id.isascii() else ""
+            if data and event in (b"", b"message"):
+                yield data

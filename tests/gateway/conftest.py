@@ -1,0 +1,1 @@
+from tests.workflow.conftest import backend, down, scripted  # noqa: F401
