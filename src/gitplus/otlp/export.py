@@ -56,6 +56,7 @@ class Exporter:
         self._opener: urllib.request.OpenerDirector | None = None
         self._channel: grpc.Channel | None = None
         self._down = False
+        self.retries = 0
 
     def send(self, request: Request, headers: Mapping[str, str] | None = None, seconds: float = 10) -> int:
         """Deliver `request` within about `seconds`, or raise `ExportError`. `headers` beat the destination's own.
@@ -83,6 +84,7 @@ class Exporter:
                 if time.monotonic() + pause >= deadline:
                     raise
                 time.sleep(pause)
+                self.retries += 1
             except (OSError, ValueError) as error:
                 raise ExportError(f"unusable address, headers or certificates ({type(error).__name__})") from None
             else:

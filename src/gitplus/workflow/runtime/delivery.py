@@ -2,54 +2,83 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Thread
 
 from gitplus.otlp.destination import Destination
-from gitplus.otlp.request import Request
+from gitplus.otlp.request import Request, Signal
 from gitplus.workflow.runtime.payload import Payload, encode
 from gitplus.workflow.runtime.runner import Runner
 
 BATCH_BYTES = 2**19
 
+Batches = list[tuple[bytes, int]]
+"""Bodies of requests, each with its number of spans, points or records."""
+_ITEMS = {"traces": "span", "metrics": "metric point", "logs": "log record"}
+
 
 @dataclass
 class Delivery:
-    """One endpoint's share, in spans. `answered` counts those in requests that it accepted, `rejected` among them."""
+    """One endpoint's share. `answered` counts the items in requests that it accepted, `rejected` among them."""
 
-    spans: int
+    items: int
     answered: int = 0
     rejected: int = 0
+    retries: int = 0
     failure: str = ""
 
     @property
     def whole(self) -> bool:
-        return self.answered == self.spans
+        return self.answered == self.items
 
 
 def deliver(
     runner: Runner, work: Mapping[int, tuple[Destination, Sequence[Payload]]], seconds: float
 ) -> dict[int, Delivery]:
     """Send each endpoint its payloads, which have been filtered, and report whatever did not arrive."""
+    batched = {place: (destination, list(batches_of(payloads))) for place, (destination, payloads) in work.items()}
+    return dispatch(runner, "traces", batched, seconds)
+
+
+def dispatch(
+    runner: Runner, signal: Signal, work: Mapping[int, tuple[Destination, Batches]], seconds: float
+) -> dict[int, Delivery]:
+    """The same for requests of any signal that are already encoded."""
     deadline = time.monotonic() + seconds
     deliveries, threads = {}, []
-    for place, (destination, payloads) in work.items():
-        batches = list(_batches(payloads))
+    for place, (destination, batches) in work.items():
         deliveries[place] = delivery = Delivery(sum(count for _, count in batches))
         # A daemon, so that an endpoint that answers a byte at a time cannot keep the job waiting.
-        threads.append(Thread(target=_send, args=(destination, batches, delivery, deadline), daemon=True))
+        arguments = (for_signal(destination, signal), signal, batches, delivery, deadline)
+        threads.append(Thread(target=_send, args=arguments, daemon=True))
         threads[-1].start()
     for thread in threads:
         thread.join(max(deadline - time.monotonic(), 0))
-    for place, delivery in deliveries.items():
-        if lost := delivery.spans - delivery.answered + delivery.rejected:
-            reason = "it rejected them" if delivery.whole else delivery.failure or f"no answer in {seconds:g} s"
-            message = f"{lost} of {delivery.spans} span(s) did not reach endpoint {place} ({reason})"
-            runner.report("gh_aw.export.failure", message, endpoint=place, lost=lost, spans=delivery.spans)
+    report(runner, signal, deliveries, seconds)
     return deliveries
 
 
-def _send(destination: Destination, batches: list[tuple[bytes, int]], delivery: Delivery, deadline: float) -> None:
+def report(runner: Runner, signal: Signal, deliveries: Mapping[int, Delivery], seconds: float) -> None:
+    for place, delivery in deliveries.items():
+        if delivery.retries and runner.signals:
+            message = f"{delivery.retries} request(s) to endpoint {place} were tried again"
+            runner.report("gh_aw.export.retry", message, "info", endpoint=place, retries=delivery.retries)
+        if lost := delivery.items - delivery.answered + delivery.rejected:
+            reason = "it rejected them" if delivery.whole else delivery.failure or f"no answer in {seconds:g} s"
+            message = f"{lost} of {delivery.items} {_ITEMS[signal]}(s) did not reach endpoint {place} ({reason})"
+            counts = {"endpoint": place, "lost": lost, "spans" if signal == "traces" else signal: delivery.items}
+            runner.report("gh_aw.export.failure", message, "warning", **counts)
+
+
+def for_signal(destination: Destination, signal: Signal) -> Destination:
+    """A URL that ends in `/v1/traces` has its other signals beside it."""
+    path, mark, query = destination.url.partition("?")
+    if signal == "traces" or not (destination.exact and path.rstrip("/").endswith("/v1/traces")):
+        return destination
+    return replace(destination, url=f"{path.rstrip('/').removesuffix('traces')}{signal}{mark}{query}")
+
+
+def _send(destination: Destination, signal: Signal, batches: Batches, delivery: Delivery, deadline: float) -> None:
     from gitplus.otlp.export import Exporter, ExportError
 
     exporter = Exporter(destination)
@@ -57,13 +86,14 @@ def _send(destination: Destination, batches: list[tuple[bytes, int]], delivery: 
         if (left := deadline - time.monotonic()) <= 0:
             return
         try:
-            delivery.rejected += min(exporter.send(Request("traces", "json", body), seconds=left), count)
+            delivery.rejected += min(exporter.send(Request(signal, "json", body), seconds=left), count)
             delivery.answered += count
         except ExportError as error:
             delivery.failure = error.problem
+        delivery.retries = exporter.retries
 
 
-def _batches(payloads: Sequence[Payload]) -> Iterator[tuple[bytes, int]]:
+def batches_of(payloads: Sequence[Payload]) -> Iterator[tuple[bytes, int]]:
     batch, size = Payload([]), 0
     for number, payload in enumerate(payloads, 1):
         batch.resource_spans += payload.resource_spans

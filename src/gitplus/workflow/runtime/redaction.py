@@ -41,7 +41,7 @@ class Redactor:
     def payload(self, payload: Payload) -> Payload:
         """Filter `payload` in place."""
         for source in payload.resource_spans:
-            self._attributes(source.resource)
+            self.attributes(source.resource)
             for scoped in source.scope_spans:
                 scope = scoped.scope
                 scope.name, scope.version = self.text(scope.name, MAX_NAME), self.text(scope.version, MAX_NAME)
@@ -59,14 +59,15 @@ class Redactor:
         for event in span.events:
             event.name, event.time_unix_nano = self.text(event.name, MAX_NAME), str(event.time_unix_nano)
         for holder in (span, *span.events, *span.links):
-            self._attributes(holder)
+            self.attributes(holder)
         if span.status:
             span.status.message = self.text(span.status.message)
         if span.failed and "error.type" not in span.told:
             span.attributes = pairs({"error.type": "_OTHER"}) + span.attributes
-            self._attributes(span)
+            self.attributes(span)
 
-    def _attributes(self, holder: Attributed) -> None:
+    def attributes(self, holder: Attributed) -> None:
+        """Filter the attributes of `holder` in place."""
         told = holder.told
         earlier = told.pop(TRUNCATED, 0)
         allowed = [key for key in told if not (is_content(key) or is_header(key)) and self.text(key, MAX_NAME) == key]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gitplus.errors import GitPlusError
+from gitplus.workflow.headers import SIGNALS
 from gitplus.workflow.runtime import mirror
 from gitplus.workflow.runtime.redaction import Redactor
 
@@ -25,6 +26,8 @@ class Runner:
         self.mirror = self.folder / "otel.jsonl"
         self.temp = Path(self.get("RUNNER_TEMP") or tempfile.gettempdir())
         self.in_actions = self.get("GITHUB_ACTIONS") == "true"
+        self.signals = self.get(SIGNALS).replace(",", " ").split()
+        """What to export at Level 3. At Level 2 it is empty."""
         self.redactor = Redactor()
         self.diagnostics: list[dict[str, Any]] = []
         self._secrets: set[str] = set()
