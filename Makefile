@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test test-actions validate-otel-contract test-agents lint demo bench clean
+.PHONY: test test-actions validate-otel-contract test-agents test-ui vendor lint demo bench clean
 
 test: lint
 	$(BIN)/pytest -q -n auto
@@ -16,6 +16,9 @@ test-actions: $(VENV)/.dev build/actions/.installed
 
 validate-otel-contract: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/workflow
+
+test-ui: $(VENV)/.dev $(VENV)/.ui-test build/axe/.installed
+	$(BIN)/pytest -q -m ui tests/web
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -32,7 +35,7 @@ bench: $(VENV)/.dev build/mlflow/.installed
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.dev $(VENV)/.demo: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/.dev $(VENV)/.demo $(VENV)/.ui-test: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
@@ -50,6 +53,28 @@ build/agents/.installed:
 build/actions/.installed:
 	micromamba create --quiet --yes --prefix $(abspath build/actions) --channel conda-forge actionlint act
 	touch $@
+
+build/axe/.installed:
+	npm install --prefix build/axe --no-package-lock --no-audit --no-fund axe-core@4
+	touch $@
+
+# The page's libraries are kept as released, so that building the wheel needs no Node.js.
+VENDOR := src/gitplus/web/static/vendor
+FROM := build/vendor/node_modules
+LIBRARIES := preact@10.29.8 htm@3.1.1 uplot@1.6.32 \
+	@fontsource-variable/inter@6.0.1 @fontsource-variable/jetbrains-mono@5.3.1
+
+vendor:
+	npm install --prefix build/vendor --no-package-lock --no-audit --no-fund --ignore-scripts $(LIBRARIES)
+	rm -rf $(VENDOR)
+	mkdir -p $(addprefix $(VENDOR)/,preact htm uplot inter jetbrains-mono)
+	cp $(addprefix $(FROM)/preact/,LICENSE dist/preact.module.js hooks/dist/hooks.module.js) $(VENDOR)/preact
+	cp $(addprefix $(FROM)/htm/,LICENSE dist/htm.module.js) $(VENDOR)/htm
+	cp $(addprefix $(FROM)/uplot/,LICENSE dist/uPlot.esm.js dist/uPlot.min.css) $(VENDOR)/uplot
+	for font in inter jetbrains-mono; do \
+		cp $(FROM)/@fontsource-variable/$$font/LICENSE \
+			$(FROM)/@fontsource-variable/$$font/files/$$font-latin-wght-normal.woff2 $(VENDOR)/$$font || exit; \
+	done
 
 clean:
 	rm -rf $(VENV) build dist

@@ -3,6 +3,7 @@
 Usage: python -m demo [FOLDER]. The repository is left in a new folder under FOLDER, which is build/demo by default.
 """
 
+import os
 import shlex
 import subprocess
 import sys
@@ -40,11 +41,12 @@ def main(parent: Path) -> int:
     if found := differences([asdict(call) for call in server.ledger], workspace.audit()):
         print("\nThe audit differs from the model server's ledger:", *found, sep="\n  ", file=sys.stderr)
         return 1
+    ui = [os.path.relpath(Path(sys.executable).with_name("git+")), "ui", "--repo", os.path.relpath(workspace.repo)]
     usages = [call.usage for call in server.ledger if call.usage]
     print(
         f"\nThe audit equals the model server's ledger: {len(server.ledger)} calls, "
         f"{sum(usage.input for usage in usages):,} tokens in and {sum(usage.output for usage in usages):,} out."
-        f"\nThe repository is {workspace.repo}"
+        f"\n\nSee it in the Flight Recorder:\n  {shlex.join(ui)}"
     )
     return 0
 

@@ -1,5 +1,6 @@
 """The demo does the main job, and its check can fail."""
 
+import shlex
 import subprocess
 import sys
 from dataclasses import asdict
@@ -21,6 +22,9 @@ def test_the_demo_prints_an_audit_that_equals_the_servers_ledger(tmp_path):
     assert "read_file" in audit
     assert "length" in audit
     assert "The audit equals the model server's ledger: 4 calls" in audit
+    program, *words, repo = shlex.split(audit.splitlines()[-1])
+    assert words == ["ui", "--repo"]
+    assert all((Path(__file__).parents[1] / path).exists() for path in (program, f"{repo}/.git/refs/hub"))
 
 
 LEDGER = [asdict(Call(1, "m", 429)), asdict(Call(2, "m", 200, "m-1", Usage(10, 5, 0, 0, 0), "length"))]
