@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from itertools import count
 from urllib.parse import urlsplit
 
 from bench.lab import Figure
-from tests.gateway.support import PLAIN_SERVER, call, serving
+from tests.workflow.gateway.support import PLAIN_SERVER, call, serving
 
-CALLS = 1000
+CALLS = 500
+PAUSE = 0.002
+"""Between calls, so that the spans of earlier ones are being made and sent while later ones are timed."""
 HTTP_SERVER = """
 import json, socket, uvicorn
 async def answer(scope, receive, send):
@@ -35,6 +38,7 @@ with over_http() as inbox:
 
 def measure(lab):
     sandbox, numbers = lab.sandbox(), count()
+    pause = partial(time.sleep, PAUSE)
     with ExitStack() as stack:
         sink = stack.enter_context(serving(sandbox, sys.executable, "-c", SINK, env={"PYTHONPATH": sys.path[0]}))
         env = {"OTEL_EXPORTER_OTLP_ENDPOINT": sink}
@@ -66,8 +70,7 @@ def measure(lab):
             ("stdio to HTTP", by_http(url), by_pipe("git+", "mcp", "--url", url)),
             ("HTTP", by_http(url), by_http(listener)),
         ):
-            bare, taken = lab.seconds(direct, through, runs=CALLS)
+            _, bare, _, taken = lab.seconds(pause, direct, pause, through, runs=CALLS)
             detail = f"{taken * 1000:.2f} ms less {bare * 1000:.2f}"
             yield Figure(f"The gateway adds to a call: {name}", (taken - bare) * 1000, "ms", detail, at_most=1)
-            time.sleep(1)  # Its spans drain.
     yield lab.against_python("The gateway's start and end", sandbox, lambda: sandbox.gitplus("mcp", "true", env=env))

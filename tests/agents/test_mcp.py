@@ -7,7 +7,7 @@ import pytest
 from demo.model_server import ModelServer, Reply, Tool
 from tests.agents.conftest import MODES, Flight
 from tests.agents.drivers import AGENTS, CANARY, LAST_WORDS, new_workspace
-from tests.gateway.support import PLAIN_SERVER
+from tests.workflow.gateway.support import PLAIN_SERVER
 
 pytestmark = pytest.mark.agents
 

@@ -73,6 +73,6 @@ def test_a_mirror_of_an_older_gh_aw(shared):
 
 def test_every_test_on_the_conformance_page_exists():
     page = (ROOT / "docs" / "conformance.md").read_text()
-    source = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    source = "".join(path.read_text() for path in Path(__file__).parent.rglob("test_*.py"))
     assert set(re.findall(r"`(test_\w+)`", page)) - set(re.findall(r"^def (test_\w+)", source, re.MULTILINE)) == set()
     assert set(re.findall(r"`test_t_ot_(\d+)", page)) == {f"{number:03}" for number in range(1, 12)}

@@ -32,6 +32,7 @@ def session_document(session: Session) -> Json:
         commits=work.commits,
         refs=work.refs,
         pulls=work.pulls,
+        outcomes=work.outcomes or None,
         notes=work.notes,
         decisions=work.decisions,
         absentText=work.absent or None,

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from gitplus.audit import copies, totals
+from gitplus.audit import copies, outcomes, totals
 from gitplus.audit.finding import Heads, all_sessions
 from gitplus.audit.projection import RULES
 from gitplus.audit.session import Reader, Session, moment
@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS calls (
     cache_read_input_tokens REAL, cache_write_input_tokens REAL, reasoning_output_tokens REAL,
     cost REAL, price_source TEXT, unpriced INTEGER, without_usage INTEGER, estimated INTEGER,
     PRIMARY KEY (session, place)) WITHOUT ROWID;
-{copies.SCHEMA}"""
+{outcomes.SCHEMA}{copies.SCHEMA}"""
 _SUMS = f"""
 SELECT {{key}} AS grouping, count(*), {", ".join(f"sum({name})" for name in totals.TOKEN_FIELDS)}, round(sum(cost), 12),
        json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
@@ -159,7 +159,7 @@ def _summaries(database: sqlite3.Connection) -> dict[str, Summary]:
 def _forget(database: sqlite3.Connection, name: str) -> None:
     database.execute("DELETE FROM sessions WHERE id = ?", [name])
     database.execute("DELETE FROM copies WHERE session = :name OR original = :name", {"name": name})
-    for table in ("calls", "keys"):
+    for table in ("calls", "keys", *outcomes.TABLES):
         database.execute(f"DELETE FROM {table} WHERE session = ?", [name])
 
 
@@ -191,3 +191,4 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         keys += copies.keys(session.id, place, fact, told or [fact])
     database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 14)})", calls)
     copies.remember(database, session.id, keys)
+    outcomes.remember(database, session)

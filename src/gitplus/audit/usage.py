@@ -6,6 +6,7 @@ from datetime import datetime
 import msgspec
 
 from gitplus.audit.index import Index, sums
+from gitplus.audit.outcomes import Returns, returns
 from gitplus.audit.totals import Totals
 from gitplus.errors import BadInput
 
@@ -19,11 +20,16 @@ GROUPINGS = {
 
 
 class Report(msgspec.Struct):
-    """`incomplete` counts the sessions in range whose coverage is not `complete`."""
+    """`incomplete` counts the sessions in range whose coverage is not `complete`.
+
+    Outcomes belong to a whole session, so days and models have no `row_outcomes`.
+    """
 
     rows: dict[str | None, Totals]
     total: Totals
     incomplete: int
+    outcomes: Returns | None = None
+    row_outcomes: dict[str | None, Returns] = {}
 
 
 def report(index: Index, by: str, since: datetime | None) -> Report:
@@ -40,6 +46,9 @@ def report(index: Index, by: str, since: datetime | None) -> Report:
                OR CAST(strftime('%s', json_extract(CAST(summary AS TEXT), '$.startedAt')) AS INTEGER) >= :start)""",
             {"start": start},
         ).fetchone()
-        return Report(rows, total.get(None, Totals()), incomplete)
+        outcomes = returns(database, "NULL", start).get(None)
+        whole = outcomes and by in ("agent", "session", "branch")
+        by_row = returns(database, "id" if by == "session" else GROUPINGS[by], start) if whole else {}
+        return Report(rows, total.get(None, Totals()), incomplete, outcomes, by_row)
 
     return index.query(summed)

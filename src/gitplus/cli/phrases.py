@@ -1,7 +1,9 @@
 """How numbers, ids and times read."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from gitplus.audit.totals import Totals
 from gitplus.records import ids
@@ -19,6 +21,11 @@ _TOKEN_WORDS = {
 def some(count: int, noun: str) -> str:
     """`1 record`, `2,000 records`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def results(counts: Mapping[Any, int]) -> list[str]:
+    """`2 accepted`, `1 lifecycle close`."""
+    return [f"{count:,} {result.replace('_', ' ')}" for result, count in sorted(counts.items())]
 
 
 def tokens(usage: Usage | Totals) -> list[str]:

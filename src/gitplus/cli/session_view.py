@@ -33,6 +33,7 @@ def _work(session: Session) -> Iterator[Row]:
     yield from (Row("prompt", [prompt.prompt]) for prompt in work.prompts)
     yield Row("commits", [commit[:12] for commit in work.commits])
     yield Row("pulls", work.pulls)
+    yield Row("outcomes", phrases.results(Counter(outcome.result for outcome in work.outcomes)))
     yield from (Row("note", [note]) for note in work.notes)
     for decision in work.decisions:
         waiting = [f"open: {' or '.join(decision.options) or 'any answer'}", decision.id]

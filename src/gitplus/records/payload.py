@@ -8,7 +8,7 @@ from gitplus.errors import TooLarge
 from gitplus.records import ids
 from gitplus.records.authority import TrustFact
 from gitplus.records.document import MAX_PAYLOAD_BYTES, Content, Document, Fact, QualifiedId, encode, type_of
-from gitplus.records.session import SessionFact, SessionSummary
+from gitplus.records.session import OutcomeEvaluated, SessionFact, SessionSummary
 from gitplus.records.task import TaskFact
 from gitplus.records.trace import TraceFact
 
@@ -64,7 +64,9 @@ class Envelope(Document):
 
 
 _envelope = msgspec.json.Decoder(Envelope).decode
-_fact = msgspec.json.Decoder(TraceFact | SessionFact | SessionSummary | TaskFact | TrustFact | Join | Tombstone).decode
+_fact = msgspec.json.Decoder(
+    TraceFact | SessionFact | SessionSummary | OutcomeEvaluated | TaskFact | TrustFact | Join | Tombstone
+).decode
 
 
 def decode(payload: bytes) -> tuple[Envelope | None, Fact | None]:

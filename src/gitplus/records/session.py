@@ -91,4 +91,23 @@ class SessionSummary(Fact, tag="session.summary", kw_only=True):
     shares: Annotated[list[Share], msgspec.Meta(max_length=MAX_SHARES)]
 
 
+OutcomeResult = Literal[
+    "accepted", "rejected", "ignored", "pending", "lifecycle", "lifecycle_close", "unknown", "error", "skipped"
+]
+
+
+class OutcomeEvaluated(Fact, tag="session.outcome", kw_only=True):
+    """What had become of one of a workflow's outputs. `item` is a digest that names it, and `kind` is its type."""
+
+    item: str
+    kind: str
+    result: OutcomeResult
+    detail: str
+    evaluated_unix_ms: Count
+    repository: str | None = None
+    number: Count | None = None
+    zero_touch: bool | None = None
+    resolution_seconds: Count | None = None
+
+
 SessionFact = SessionOpened | SessionProduced | DecisionRequested | DecisionResolved

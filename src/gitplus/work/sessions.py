@@ -11,6 +11,7 @@ from gitplus.records.record import Record
 from gitplus.records.session import (
     DecisionRequested,
     DecisionResolved,
+    OutcomeEvaluated,
     SessionAgent,
     SessionOpened,
     SessionProduced,
@@ -52,6 +53,12 @@ class Work(msgspec.Struct):
     decisions: list[Decision] = []
     usage: list[SessionUsage] = []
     absent: list[Absent] = []
+    evaluations: list[OutcomeEvaluated] = []
+
+    @property
+    def outcomes(self) -> list[OutcomeEvaluated]:
+        """The last evaluation of each item."""
+        return list({one.item: one for one in sorted(self.evaluations, key=lambda one: one.evaluated_unix_ms)}.values())
 
     @property
     def branches(self) -> list[str]:
@@ -83,6 +90,8 @@ def fold(records: Iterable[tuple[Record, State]]) -> Work:
                 decisions[record_id] = Decision(record_id, question, options)
             case DecisionResolved() as answer:
                 answers[answer.decision] = answer
+            case OutcomeEvaluated() as evaluation:
+                work.evaluations.append(evaluation)
     if openings:
         first = openings[min(openings)]
         work.agent, work.branch = first.agent, first.branch

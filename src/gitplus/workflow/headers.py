@@ -58,10 +58,12 @@ def host_name(url: str) -> str | None:
 
 def exposes_headers(url: str) -> bool:
     """Whether headers sent to `url` would cross a network unencrypted."""
-    host = host_name(url)
-    if host is None or host == "localhost" or urlsplit(url).scheme == "https":
-        return False
+    return bool(host_name(url)) and urlsplit(url).scheme != "https" and not is_loopback(url)
+
+
+def is_loopback(url: str) -> bool:
+    """Whether `url` is an HTTP or HTTPS URL of this machine's own."""
     try:
-        return not ipaddress.ip_address(host).is_loopback
+        return (host := host_name(url)) == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
-        return True
+        return False

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import ssl
 import sys
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -74,14 +75,18 @@ class Tap:
 
 def upstream_client() -> httpx2.AsyncClient:
     """It uses the user's proxy and certificate settings, as the agent would have. Time limits are the agent's own."""
-    context = httpx2.create_ssl_context()
-    for name in _EXTRA_AUTHORITIES:
-        with suppress(KeyError, OSError):
-            context.load_verify_locations(os.environ[name])
     return httpx2.AsyncClient(
-        verify=context,
+        verify=upstream_tls(),
         timeout=None,
         limits=httpx2.Limits(max_connections=None, keepalive_expiry=30),
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         mounts={f"all://{host}": None for host in _LOOPBACK},
     )
+
+
+def upstream_tls() -> ssl.SSLContext:
+    context = httpx2.create_ssl_context()
+    for name in _EXTRA_AUTHORITIES:
+        with suppress(KeyError, OSError):
+            context.load_verify_locations(os.environ[name])
+    return context

@@ -10,11 +10,13 @@ import msgspec
 from gitplus.audit import usage
 from gitplus.audit.index import Index
 from gitplus.audit.moments import parse_moment
+from gitplus.audit.outcomes import Returns
 from gitplus.audit.session import Reader
 from gitplus.audit.totals import Totals
 from gitplus.cli import options, phrases, terminal
 from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
+from gitplus.records.document import known
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -43,7 +45,10 @@ def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path 
         report = usage.report(Index(reader, terminal.progress), by, start)
     if as_json:
         rows = [({by: key} if key else {}) | msgspec.to_builtins(totals) for key, totals in report.rows.items()]
-        terminal.show_json({"by": by, "rows": rows, "total": report.total, "incompleteSessions": report.incomplete})
+        for key, row in zip(report.rows, rows, strict=True):
+            row |= known(outcomes=report.row_outcomes.get(key))
+        document = {"by": by, "rows": rows, "total": report.total, "incompleteSessions": report.incomplete}
+        terminal.show_json(document | known(outcomes=report.outcomes))
     elif as_csv:
         _write_csv(by, report)
     else:
@@ -65,13 +70,34 @@ def _show(by: str, report: usage.Report) -> None:
         ]
         for name, sums in [*named, ("total", report.total)]
     ]
-    lines = terminal.table([by.upper(), "CALLS", "INPUT", "CACHE-READ", "OUTPUT", "COST"], rows, range(1, 6))
+    header = [by.upper(), "CALLS", "INPUT", "CACHE-READ", "OUTPUT", "COST"]
+    if report.row_outcomes:
+        header.append("PER ACCEPTED")
+        for row, returns in zip(rows, [*map(report.row_outcomes.get, report.rows), report.outcomes], strict=True):
+            row.append(_per_accepted(returns) or "-")
+    lines = terminal.table(header, rows, range(1, 7))
     sources = " and ".join(report.total.price_sources)
     notes = [f"cost is derived from {sources}"] if sources else []
     notes += phrases.cost_caveats(report.total)
     if report.incomplete:
         notes.append(f"coverage is not complete in {phrases.some(report.incomplete, 'session')}")
+    notes += _outcome_notes(report.outcomes) if report.outcomes else []
     terminal.show([*lines, *[""] * bool(notes), *(terminal.plain(f"{note[0].upper()}{note[1:]}.") for note in notes)])
+
+
+def _per_accepted(returns: Returns | None) -> str | None:
+    if returns is None or returns.cost_per_accepted_usd is None:
+        return None
+    return phrases.dollars(returns.cost_per_accepted_usd) + "+" * returns.cost_incomplete
+
+
+def _outcome_notes(returns: Returns) -> list[str]:
+    notes = [f"outcomes of {phrases.some(returns.sessions, 'session')}: {', '.join(phrases.results(returns.results))}"]
+    if each := _per_accepted(returns):
+        notes.append(f"cost per accepted change: {each}")
+    if left := returns.accepted_without_cost:
+        notes.append(f"the cost of {phrases.some(left, 'accepted change')} is unknown")
+    return notes
 
 
 def _write_csv(by: str, report: usage.Report) -> None:

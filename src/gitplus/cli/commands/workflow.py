@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from gitplus.cli import options
+from gitplus.cli.commands._workflow_outcomes import outcomes
 from gitplus.cli.commands._workflow_steps import job, span
 from gitplus.cli.terminal import plain, say, show, show_json
 from gitplus.errors import BadInput
 
 
-@click.group("workflow", commands=[job, span])
+@click.group("workflow", commands=[job, outcomes, span])
 def command() -> None:
     """Trace agentic CI workflows, as gh-aw's specification says.
 

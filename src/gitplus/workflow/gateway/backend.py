@@ -1,13 +1,18 @@
 """A server that is reached by Streamable HTTP, and what comes back from it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from urllib.request import getproxies_environment
 
 import httpx2
 
-from gitplus.capture.tap.server import upstream_client
+from gitplus.capture.tap.server import upstream_client, upstream_tls
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.messages import MAX_BYTES
+from gitplus.workflow.gateway.wire import Wire
+from gitplus.workflow.headers import is_loopback
 
 SESSION, VERSION = "mcp-session-id", "mcp-protocol-version"
 _MAX_REDIRECTS = 3
@@ -18,8 +23,13 @@ class Backend:
     """`own` are the headers that the gateway was given. They beat the client's, and go to no other origin."""
 
     def __init__(self, url: str, own: dict[str, str], tracer: Tracer) -> None:
-        self.url, self.client = httpx2.URL(url), upstream_client()
+        self.url = httpx2.URL(url)
         self._own, self._tracer = own, tracer
+        self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]]
+        if self.url.userinfo or (getproxies_environment().keys() - {"no"} and not is_loopback(url)):
+            self._send = partial(upstream_client().send, stream=True)
+        else:
+            self._send = Wire(self.url, upstream_tls() if self.url.scheme == "https" else None).handle_async_request
 
     async def send(
         self, method: str, given: Iterable[tuple[bytes, bytes]] | dict[str, str], body: bytes, calls: list[Call]
@@ -52,17 +62,21 @@ class Backend:
 
     async def _follow(self, method: str, headers: httpx2.Headers, body: bytes) -> httpx2.Response:
         """Servers often redirect `/mcp` to `/mcp/`."""
-        url, hops = self.url, 0
-        while True:
-            response = await self.client.send(httpx2.Request(method, url, headers=headers, content=body), stream=True)
-            target = response.next_request.url if response.next_request else None
-            hops += 1
-            if response.status_code not in (307, 308) or target is None or hops > _MAX_REDIRECTS:
-                return response
-            if (target.scheme, target.netloc) != (url.scheme, url.netloc):
-                return response
+        response = await self._send(httpx2.Request(method, url := self.url, headers=headers, content=body))
+        for _ in range(_MAX_REDIRECTS):
+            if not (target := _moved(url, response)):
+                break
             await response.aclose()
-            url = target
+            response = await self._send(httpx2.Request(method, url := target, headers=headers, content=body))
+        return response
+
+
+def _moved(url: httpx2.URL, response: httpx2.Response) -> httpx2.URL | None:
+    if response.status_code in (307, 308) and "location" in response.headers:
+        with suppress(httpx2.InvalidURL):
+            target = url.join(response.headers["location"])
+            return target if (target.scheme, target.netloc) == (url.scheme, url.netloc) else None
+    return None
 
 
 class Body:

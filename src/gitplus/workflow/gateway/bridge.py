@@ -151,7 +151,7 @@ class Bridge:
                 for message in body.rest():
                     self._pass(message, calls, unanswered)
             finally:
-                await asyncio.shield(response.aclose())
+                await response.aclose()
         except httpx2.RequestError as error:
             return body, f"{self._backend.url.host} did not answer ({type(error).__name__})"
         return body, "" if response.is_success else _refusal(response.status_code, SESSION in headers)

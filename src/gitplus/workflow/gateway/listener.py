@@ -3,7 +3,6 @@
 import asyncio
 import socket
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -15,7 +14,7 @@ from gitplus.workflow.gateway.backend import SESSION, Backend, Body
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.messages import MAX_BYTES, Frame, failure
 from gitplus.workflow.gateway.spans import PATH
-from gitplus.workflow.headers import exposes_headers, host_name
+from gitplus.workflow.headers import is_loopback
 
 _METHODS = ("POST", "GET", "DELETE", "OPTIONS")
 
@@ -35,7 +34,8 @@ class Listener:
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         told = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        if not (_is_local(f"http://{told.get('host', '')}") and _is_local(told.get("origin", "http://localhost"))):
+        # The server sees its own name as the host, so only we can tell that a web page has rebound a name to us.
+        if not (is_loopback(f"http://{told.get('host', '')}") and is_loopback(told.get("origin", "http://localhost"))):
             return await _refuse(send, 403, "only this machine's own programs and pages are served")
         if scope["path"].rstrip("/") != PATH or scope["method"] not in _METHODS:
             return await _refuse(send, 404, f"the endpoint is {PATH}")
@@ -88,14 +88,8 @@ class Listener:
                 self._backend.end(calls, type(error).__name__)
             raise
         finally:
-            with suppress(httpx2.TransportError):
-                await asyncio.shield(response.aclose())
+            await response.aclose()
         return None
-
-
-def _is_local(url: str) -> bool:
-    """The server sees its own name as the host, so only we can tell that a web page has rebound a name to us."""
-    return bool(host_name(url)) and not exposes_headers(url.replace("https://", "http://", 1))
 
 
 async def _refuse(send: Send, status: int, problem: str) -> None:

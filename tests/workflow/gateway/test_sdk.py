@@ -7,8 +7,8 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from tests.gateway.support import SDK_SERVER, serving
 from tests.support.sandbox import Sandbox
+from tests.workflow.gateway.support import SDK_SERVER, serving
 from tests.workflow.support import SECRET, SPAN, TRACE, decoded
 
 TEXT = "CANARY é\n\u2028 " + "x" * 200_000

@@ -14,7 +14,7 @@ from gitplus.workflow.gateway.backend import Body
 from gitplus.workflow.gateway.calls import Tracer
 from gitplus.workflow.gateway.messages import Frame
 from gitplus.workflow.runtime.context import Context
-from tests.gateway.support import PLAIN_SERVER, call, request, serving
+from tests.workflow.gateway.support import PLAIN_SERVER, call, request, serving
 from tests.workflow.support import SECRET, SPAN, TRACE, Job, decoded, endpoints, in_file
 
 PARENT = f"00-{TRACE}-{SPAN}-01"

@@ -1,0 +1,92 @@
+"""Where the spans of a command go, when it may be run in a job, under `git+ run`, or on its own."""
+
+from typing import Any
+
+from gitplus import __version__
+from gitplus.capture.harness import sdk
+from gitplus.capture.harness.trail import Trail
+from gitplus.otlp.destination import Destination
+from gitplus.otlp.request import SIGNALS, Signal
+from gitplus.workflow import headers
+from gitplus.workflow.runtime import attributes, endpoints, job, mirror
+from gitplus.workflow.runtime.delivery import deliver, dispatch
+from gitplus.workflow.runtime.payload import Payload
+from gitplus.workflow.runtime.runner import Runner
+
+FLUSH_SECONDS = 3
+
+
+class Quiet(Runner):
+    """For a command whose stdout is a protocol or a document, and which may run for weeks: it masks without a word."""
+
+    def command(self, name: str, value: str = "") -> None:
+        return None
+
+    def report(self, event: str, message: str, severity: str = "warning", **fields: int | str) -> None:
+        if sum(told["event"] == event for told in self.diagnostics) < 5:
+            super().report(event, message, severity, **fields)
+
+
+class Outlet:
+    """To the enclosing run's receiver; or to the job's last step, if this one has no credential; or to the endpoints.
+
+    `service` names the resource outside of Actions, where nothing is mirrored unless a folder is named.
+    """
+
+    def __init__(self, runner: Runner, run: Trail | None, service: str) -> None:
+        endpoints.mask(runner)
+        runner.mask([run.token] if run else [])
+        self.runner = runner
+        self.job = None if run else job.current(runner)
+        self._run, self._waits = run, bool(self.job) and not runner.get(headers.ENDPOINTS, headers.HEADERS)
+        self.mirrored = not run and bool(self.job or runner.in_actions or runner.get("GITPLUS_WORKFLOW_DIR"))
+        self.resource = self.job.resource if self.job else _resource(runner, service)
+        resolves = not (run or self._waits) and runner.get(headers.ENDPOINTS, "GH_AW_OTLP_IF_MISSING")
+        self._listed = endpoints.resolve(runner).usable if resolves else None
+
+    @property
+    def leads_anywhere(self) -> bool:
+        return bool(self._targets("traces")) or self.mirrored
+
+    def send(self, spans: Payload, *, sampled: bool = True) -> None:
+        """Filter, mirror and deliver."""
+        if self.mirrored:
+            name = job.WAITING if self._waits else job.SENT
+            copy = job.folder_of(self.runner, self.job.context) / name if self.job else None
+            job.record(self.runner, spans, copy)
+        else:
+            self.runner.redactor.payload(spans)
+        if sampled:
+            work = {place: (to, [spans]) for place, to in self._targets("traces").items()}
+            deliver(self.runner, work, FLUSH_SECONDS)
+
+    def send_encoded(self, signal: Signal, body: bytes, items: int) -> None:
+        """Mirror and deliver metrics or logs, which have been filtered."""
+        runner = self.runner
+        if not items or signal not in (runner.signals or SIGNALS):
+            return
+        if self.mirrored:
+            with runner.carrying_on(job.MIRROR_FAILURE, f"The mirror of {signal} was not written"):
+                mirror.append(runner.folder / f"otel-{signal}.jsonl", body, rotate=True)
+        if self._waits and runner.get(headers.ENDPOINT):
+            problem = f"The {signal} were only mirrored. Give this step {headers.ENDPOINTS} to have them sent"
+            runner.report("gh_aw.config.missing", problem)
+        work = {place: (to, [(body, items)]) for place, to in self._targets(signal).items()}
+        dispatch(runner, signal, work, FLUSH_SECONDS)
+
+    def _targets(self, signal: Signal) -> dict[int, Destination]:
+        """A workflow's variables follow the workflow's rules, and the standard ones an SDK's."""
+        if run := self._run:
+            return {1: Destination(run.url, headers={"authorization": f"Bearer {run.token}"})}
+        if self._waits or signal not in (self.runner.signals or SIGNALS):
+            return {}
+        if self._listed is not None:
+            return self._listed
+        route = sdk.route(self.runner.environ)
+        return {1: route.destinations[signal]} if route and signal in route.destinations else {}
+
+
+def _resource(runner: Runner, service: str) -> dict[str, Any]:
+    if runner.in_actions:
+        return attributes.resource(runner)
+    return {"service.name": service, "service.version": __version__, **attributes.own_resource(runner)}

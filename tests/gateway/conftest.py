@@ -1,1 +1,0 @@
-from tests.workflow.conftest import backend, down, scripted  # noqa: F401
