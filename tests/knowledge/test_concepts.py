@@ -21,6 +21,7 @@ def concept(front_matter):
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         "\n\n" + CLEAN.replace("\n", "  \n\n"),
         CLEAN.replace("draft", "Draft").replace("title", "description:\nsources:\nlater: {a: [1]}\ntitle"),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from io import BytesIO, StringIO, TextIOWrapper
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -17,7 +18,7 @@ MAX_DEPTH = 32
 STATUSES = ("draft", "stable", "deprecated")
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
-_FRONT_MATTER = re.compile(r"(\s*---[ \t]*\r?\n)(.*?)(?<=\n)---[ \t]*(?:\r?\n|\Z)", re.DOTALL).match
+_FRONT_MATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)(?<=\n)---[ \t]*(?:\n|\Z)", re.DOTALL).match
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -79,7 +80,7 @@ def parse(data: bytes) -> tuple[Concept, str]:
     if len(data) > MAX_BYTES:
         raise TooLarge("It is over 1 MiB", "Split it.")
     try:
-        text = data.decode("utf-8-sig")
+        text = TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise BadInput("It is not UTF-8", "Save it as UTF-8.") from None
     if not (found := _FRONT_MATTER(text)):
@@ -99,8 +100,6 @@ def parse(data: bytes) -> tuple[Concept, str]:
 
 def render(concept: Concept, body: str) -> bytes:
     """The file."""
-    from io import StringIO
-
     from ruamel.yaml import YAML
 
     fields = msgspec.json.decode(msgspec.json.encode(concept))
@@ -134,7 +133,9 @@ def _load(text: str) -> Any:
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a character is not allowed")
         place = f"Line {mark.line + 1}" if mark else "Its front matter"
-        raise BadInput(f"{place} is not YAML: {problem}", "Quote any text that holds a colon.") from None
+        raise BadInput(
+            f"{place} is not YAML: {problem}", "Use plain spaces, and quote text that holds a colon."
+        ) from None
     return stack[0][0] if stack[0] else None
 
 
