@@ -23,16 +23,15 @@ def invocation_rows(row: Invocation, *, among_exposed: bool = False) -> Iterator
     sections = {
         "Context": [*shown_view.context_rows(row, among_exposed), *_context(row, row.context)],
         "Runtime": _runtime(row, call) if call else [Row(None, ["the call never reported"], DOUBT)],
-        "Attempts": _attempts(call.attempts or []) if call else (),
-        "Operations": (operation_row(op) for op in row.operations if op not in moves),
+        "Attempts": _attempts(call.attempts) if call and call.attempts else (),
+        "Operations": [operation_row(op) for op in row.operations if op not in moves],
         "Workspace": [*(Row(None, operation_row(op).parts[1:]) for op in moves), *shown_view.edit_rows(row)],
         "Capture": _capture(call.capture if call else row.first.fact.capture, is_tapped(row)),
     }
     for title, section in sections.items():
-        if rows := [line for line in section if line.parts]:
+        if section and (rows := [Row(label, parts, style, 4) for label, parts, style, _ in section if parts]):
             yield Row(None, [title], None, 2)
-            for label, parts, style, _ in rows:
-                yield Row(label, parts, style, 4)
+            yield from rows
 
 
 def operation_row(operation: Operation) -> Row:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import click
@@ -36,15 +37,14 @@ class Sheet:
 
     def add(self, row: Row, gutter: str = "", later_gutter: str | None = None) -> None:
         """Add a row. `later_gutter` stands before the lines that it wraps onto."""
-        lead = " " * row.indent + ("" if row.label is None else terminal.plain(row.label).ljust(_LABEL - 1) + " ")
-        room = max(20, self._width - len(gutter) - len(lead))
-        text = terminal.plain(SEPARATOR.join(row.parts))
-        for piece in [text] if len(text) <= room else _broken(row.parts, room):
+        label, parts, style, indent = row
+        lead, text = _lead(label, indent), SEPARATOR.join(parts)
+        room = self._width - len(gutter) - len(lead)
+        for piece in (text,) if len(text) <= room and text.isprintable() else _broken(parts, max(20, room)):
             if self._colours:
-                styled = click.style(piece, **row.style) if row.style else piece
-                self.lines.append(click.style(gutter, fg="blue") + click.style(lead, dim=True) + styled)
+                self.lines.append(_margin(gutter, lead) + (click.style(piece, **style) if style else piece))
             else:
-                self.lines.append((gutter + lead + piece).rstrip())
+                self.lines.append(f"{gutter}{lead}{piece}".rstrip())
             gutter, lead = gutter if later_gutter is None else later_gutter, " " * len(lead)
 
 
@@ -57,6 +57,16 @@ def show_rows(rows: Iterable[Row]) -> None:
     terminal.show(sheet.lines)
 
 
+@lru_cache(maxsize=256)
+def _lead(label: str | None, indent: int) -> str:
+    return " " * indent + ("" if label is None else terminal.plain(label).ljust(_LABEL - 1) + " ")
+
+
+@lru_cache(maxsize=256)
+def _margin(gutter: str, lead: str) -> str:
+    return click.style(gutter, fg="blue") + click.style(lead, dim=True)
+
+
 def _broken(parts: list[str], room: int) -> list[str]:
     lines: list[str] = []
     for part in map(terminal.plain, parts):
@@ -64,4 +74,4 @@ def _broken(parts: list[str], room: int) -> list[str]:
             lines[-1] += SEPARATOR + part
         else:
             lines += [part] if len(part) <= room else textwrap.wrap(part, room, break_on_hyphens=False)
-    return lines
+    return lines or [""]
