@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from io import BytesIO, StringIO, TextIOWrapper
+from io import BytesIO, TextIOWrapper
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -100,37 +100,33 @@ def parse(data: bytes) -> tuple[Concept, str]:
 
 def render(concept: Concept, body: str) -> bytes:
     """The file."""
-    from ruamel.yaml import YAML
+    import yaml
 
-    fields = msgspec.json.decode(msgspec.json.encode(concept))
-    yaml, text = YAML(), StringIO()
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump({name: value for name, value in fields.items() if value}, text)
-    return (f"---\n{text.getvalue()}---\n\n{body.strip()}".rstrip() + "\n").encode()
+    fields = {name: value for name, value in msgspec.json.decode(msgspec.json.encode(concept)).items() if value}
+    text = yaml.safe_dump(fields, width=4096, sort_keys=False, allow_unicode=True)
+    return (f"---\n{text}---\n\n{body.strip()}".rstrip() + "\n").encode()
 
 
 def _load(text: str) -> Any:
     """Plain YAML alone. Scalars stay text until the schema gives them a type, and a null is left out."""
-    from ruamel.yaml import YAML, events
-    from ruamel.yaml.error import YAMLError
+    import yaml
 
     stack: list[list[Any]] = [[]]
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
-            line = event.start_mark.line + 1
+        for event in yaml.parse(text, yaml.SafeLoader):
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if getattr(event, "anchor", None) or getattr(event, "tag", None):
                 raise BadInput(f"Line {line} has a YAML anchor, alias or tag", "Write the value out, or quote it.")
             if len(stack) > MAX_DEPTH:
                 raise TooLarge(f"Line {line} is nested more than {MAX_DEPTH} deep")
-            if isinstance(event, events.ScalarEvent):
+            if isinstance(event, yaml.ScalarEvent):
                 stack[-1].append(None if not event.style and event.value in _NULLS else event.value)
-            elif isinstance(event, events.CollectionStartEvent):
+            elif isinstance(event, yaml.CollectionStartEvent):
                 stack.append([])
-            elif isinstance(event, events.CollectionEndEvent):
+            elif isinstance(event, yaml.CollectionEndEvent):
                 items = stack.pop()
-                stack[-1].append(_mapping(items) if isinstance(event, events.MappingEndEvent) else items)
-    except YAMLError as error:
+                stack[-1].append(_mapping(items) if isinstance(event, yaml.MappingEndEvent) else items)
+    except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a character is not allowed")
         place = f"Line {mark.line + 1}" if mark else "Its front matter"
         raise BadInput(
