@@ -1,13 +1,14 @@
 """A server that is reached by Streamable HTTP, and what comes back from it."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from urllib.request import getproxies_environment
 
 import httpx2
 
+from gitplus.capture.tap.proxy import Headers
 from gitplus.capture.tap.server import upstream_client, upstream_tls
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.messages import MAX_BYTES
@@ -24,24 +25,22 @@ class Backend:
 
     def __init__(self, url: str, own: dict[str, str], tracer: Tracer) -> None:
         self.url = httpx2.URL(url)
-        self._own, self._tracer = own, tracer
+        self._own = {name.encode(): value.encode() for name, value in {"accept-encoding": "identity", **own}.items()}
+        self._tracer = tracer
         self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]]
         if self.url.userinfo or (getproxies_environment().keys() - {"no"} and not is_loopback(url)):
             self._send = partial(upstream_client().send, stream=True)
         else:
             self._send = Wire(self.url, upstream_tls() if self.url.scheme == "https" else None).handle_async_request
 
-    async def send(
-        self, method: str, given: Iterable[tuple[bytes, bytes]] | dict[str, str], body: bytes, calls: list[Call]
-    ) -> httpx2.Response:
-        """The open response. Raises httpx2.TransportError, having ended `calls`."""
-        headers = httpx2.Headers(given if isinstance(given, dict) else list(given))
-        headers.update({"accept-encoding": "identity", **self._own})
-        headers.pop("content-length", None)
+    async def send(self, method: str, given: Headers, body: bytes, calls: list[Call]) -> httpx2.Response:
+        """The open response. `given` have their names in lower case. Raises TransportError, having ended `calls`."""
+        ours = self._own
         if calls and self._tracer.tracing:
-            headers["traceparent"] = calls[0].outbound.traceparent
-            if calls[0].link:
-                headers.pop("tracestate", None)
+            ours = {**ours, b"traceparent": calls[0].outbound.traceparent.encode()}
+        stale = (b"content-length", b"tracestate") if calls and calls[0].link else (b"content-length",)
+        headers = [*(pair for pair in given if pair[0] not in ours and pair[0] not in stale), *ours.items()]
+        version = dict(headers).get(VERSION.encode(), b"").decode("latin-1")
         for call in calls:
             call.http_method = method
         try:
@@ -51,7 +50,7 @@ class Backend:
             raise
         for call in calls:
             call.http_status, call.session = response.status_code, call.session or response.headers.get(SESSION, "")
-            call.version = call.version or headers.get(VERSION, "")
+            call.version = call.version or version
         return response
 
     def end(self, calls: list[Call], error: str) -> None:
@@ -60,7 +59,7 @@ class Backend:
             refused = call.http_status and call.http_status >= 300
             self._tracer.end(call, str(call.http_status) if refused else error)
 
-    async def _follow(self, method: str, headers: httpx2.Headers, body: bytes) -> httpx2.Response:
+    async def _follow(self, method: str, headers: Headers, body: bytes) -> httpx2.Response:
         """Servers often redirect `/mcp` to `/mcp/`."""
         response = await self._send(httpx2.Request(method, url := self.url, headers=headers, content=body))
         for _ in range(_MAX_REDIRECTS):

@@ -135,7 +135,8 @@ class Bridge:
         """One HTTP request, whose messages go to the client as they come. Returns what went wrong, if anything."""
         body, bare = None, [] if calls else [self._tracer.begin("", None, "")]
         try:
-            response = await self._backend.send(method, headers, data, calls or bare)
+            encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+            response = await self._backend.send(method, encoded, data, calls or bare)
             self._backend.end(bare, "")
             try:
                 if calls and calls[0].method == INITIALIZE:

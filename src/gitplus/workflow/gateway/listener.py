@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -46,18 +47,20 @@ class Listener:
                 return await _refuse(send, 413, f"a message may have {MAX_BYTES // 2**20} MiB")
         frame, session, parent = Frame(bytes(body)), told.get(SESSION, ""), told.get("traceparent", "")
         calls = self._tracer.from_client(frame, session, parent) or [self._tracer.begin("", None, parent)]
-        forwarding = asyncio.ensure_future(self._forward(scope, frame, session, calls, send))
-        hanging_up = asyncio.ensure_future(receive())
+        watching = asyncio.create_task(self._watch(receive, calls, asyncio.current_task()))
         try:
-            await asyncio.wait([forwarding, hanging_up], return_when=asyncio.FIRST_COMPLETED)
-            if forwarding.done():
-                forwarding.result()
-            else:  # Closing the stream is how a client cancels, so the server must see it too.
-                self._backend.end(calls, "cancelled" if calls[0].method else "")
+            with suppress(asyncio.CancelledError):
+                await self._forward(scope, frame, session, calls, send)
         finally:
-            hanging_up.cancel()
-            forwarding.cancel()
+            watching.cancel()
         return None
+
+    async def _watch(self, receive: Receive, calls: list[Call], forwarding: asyncio.Task[Any] | None) -> None:
+        """Closing the stream is how a client cancels, so the server must see it too."""
+        await receive()
+        self._backend.end(calls, "cancelled" if calls[0].method else "")
+        if forwarding:
+            forwarding.cancel()
 
     async def _forward(
         self, scope: Mapping[str, Any], frame: Frame, session: str, calls: list[Call], send: Send
