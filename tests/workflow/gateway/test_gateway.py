@@ -92,6 +92,19 @@ def test_in_a_job_spans_wait_for_its_last_step_in_its_one_trace(sandbox, backend
     sandbox.gitplus("workflow", "validate", job.artifact / "otel.jsonl")
 
 
+def test_under_a_jobs_agent_all_three_spans_are_sent_on(sandbox, backend):
+    job = Job(sandbox, trusted=endpoints(backend.url)).setup()
+    (sandbox.repo / "calls").write_text(call(1))
+    script = 'env -i PATH="$PATH" git+ mcp "$@" < calls'
+    job.run("git+", "workflow", "job", "agent", "--", "sh", "-c", script, "sh", *PLAIN_SERVER)
+    spans = job.conclude().spans
+    chain = [
+        spans[name] for name in ("gh-aw.agent.agent", "gateway.request", "mcp.tool_call", "gateway.backend.execute")
+    ]
+    assert [(span.trace, span.parent) for span in chain[1:]] == [(span.trace, span.id) for span in chain[:-1]]
+    assert chain[-1].told["jsonrpc.request.id"] == "1"
+
+
 def test_an_endpoint_without_headers_is_dropped_under_ignore(sandbox, backend):
     through(sandbox, call(1), endpoints(backend.url) | {"GH_AW_OTLP_IF_MISSING": "ignore"})
     assert not backend.requests

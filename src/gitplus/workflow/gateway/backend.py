@@ -103,7 +103,8 @@ class Body:
 
     def rest(self) -> Iterator[bytes]:
         if not (self.streamed or self.overflowed) and self._line.strip():
-            yield bytes(self._line)
+            whole, self._line = bytes(self._line), bytearray()
+            yield whole
 
     def _take(self, line: bytes) -> Iterator[bytes]:
         name, _, value = line.partition(b":")

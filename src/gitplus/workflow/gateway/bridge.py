@@ -1,6 +1,7 @@
 """Lets a client on stdio use a server that speaks Streamable HTTP, with sessions or without."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from threading import Semaphore, Thread
@@ -44,6 +45,8 @@ class Bridge:
         self._opening: asyncio.Task[None] | None = None
 
     async def serve(self) -> None:
+        for standard in (0, 1):
+            os.set_blocking(standard, True)
         queue, room = asyncio.Queue[bytes | None](), Semaphore(_READ_AHEAD)
         Thread(target=self._read, args=(asyncio.get_running_loop(), queue, room), daemon=True).start()
         try:

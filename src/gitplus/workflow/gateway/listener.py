@@ -77,7 +77,9 @@ class Listener:
             headers = end_to_end(response.headers.raw)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             async for chunk in response.aiter_raw():
-                for data in body.feed(chunk):
+                # A client may hang up as soon as it has the declared length, and has then not cancelled.
+                complete = response.headers.get("content-length") == str(response.num_bytes_downloaded)
+                for data in [*body.feed(chunk), *(body.rest() if complete else ())]:
                     self._tracer.from_server(Frame(data), session, calls)
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             for data in body.rest():

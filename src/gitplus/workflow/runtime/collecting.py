@@ -19,6 +19,7 @@ from gitplus.otlp.decode import decode
 from gitplus.otlp.request import Receipt, Request
 from gitplus.privacy.labels import error_class, label
 from gitplus.records.document import Fact
+from gitplus.records.trace import GATEWAY_SCOPE
 from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import Scope, Span, pairs
@@ -33,6 +34,8 @@ _is_label = re.compile(
     r"gen_ai\.(?:operation\.name|system|provider\.name|request\.model|response\.(?:model|id|finish_reasons)"
     r"|tool\.(?:name|type|call\.id)|agent\.(?:id|name|version)|conversation\.id)"
     r"|mcp\.(?:method\.name|protocol\.version)|model|tool_name|request_id|span\.type"
+    r"|mcp\.(?:method|session\.id)|jsonrpc\.request\.id|gateway\.tag|http\.request\.method|network\.transport"
+    r"|server\.address"
 ).fullmatch
 """Agents put prompts, commands and paths under names of their own, so text is kept only under these."""
 
@@ -120,7 +123,8 @@ class Collector:
             for span in (item for item in group.items if isinstance(item, signals.Span)):
                 if len(self._parents) < MAX_LINKS:
                     self._parents[span.span_id] = span.parent_id
-                if (span.trace_id, span.span_id) in wanted:
+                passed = group.origin.scope == GATEWAY_SCOPE and len(self._spans) < MAX_FACTS
+                if passed or (span.trace_id, span.span_id) in wanted:
                     scope = Scope(group.origin.scope, group.origin.version)
                     self._spans[span.span_id] = scope, self._without_content(span)
         receipt = normalize.receipt(harvests)
