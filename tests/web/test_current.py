@@ -38,11 +38,13 @@ def test_it_follows_appends_packing_prices_redaction_and_a_rewind(sandbox, ui):
     [advice] = ui.get("sessions/s/overview")["advice"]
     assert f"git update-ref {REF}" in advice["nextStep"]
     assert ui.get("sessions?trust=damaged")["total"] == 1
+    sandbox.gitplus("verify", "--forget")
+    assert current()["problems"] == []
 
 
 def test_a_new_record_costs_one_check_and_a_new_page_none(sandbox, monkeypatch):
     sandbox.record(*(call() for _ in range(20)))
-    house, checked, check = House(Store.open(sandbox.repo)), [], history.verified_signers
+    house, checked, check = House(sandbox.repo), [], history.verified_signers
 
     def counting(payload, signatures):
         checked.extend([payload] * (b"invocation-telemetry" in payload))

@@ -1,6 +1,7 @@
 """What the API reads from: the repository as it is now, and answers that hold until it changes."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from threading import Lock, RLock
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ class Desk:
 
     def __init__(self, house: "House", version: str) -> None:
         self.version = version
-        self.store = Store.open(house.store.checkout.work_tree or house.store.checkout.git_dir)
+        self.store = Store.open(house.repo)  # Its settings may have changed.
         self.reader = KeepingReader(self.store, house.keep)
         self.progress = house.progress
         self.index = Index(self.reader, house.progress)
@@ -53,8 +54,9 @@ class Desk:
 class House:
     """Lasts as long as the server, and hands out a new desk whenever the repository has changed."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, repo: Path | None) -> None:
+        self.repo = repo
+        self.store = Store.open(repo)
         self.keep = Keep()
         self.indexing = RLock()
         self.reading: tuple[int, int] | None = None

@@ -14,6 +14,8 @@ from gitplus.web.flight import Flight
 
 _MAX_RECORDS = 100_000
 _MAX_SESSIONS = 32
+_PASSING = (Verdict.MISSING_OBJECTS, Verdict.REWOUND, Verdict.MISSING_SESSION)
+"""These can end with no ref moving: objects arrive, or a head is forgotten."""
 
 
 @dataclass
@@ -69,7 +71,5 @@ class KeepingReader(Reader):
             kept = self._keep.take(name)
             if kept.flight is None or kept.key != key:
                 kept.flight = Flight(super().session(name))
-                # No ref moves when missing objects arrive.
-                lacking = any(problem.kind is Verdict.MISSING_OBJECTS for problem in kept.flight.session.problems)
-                kept.key = None if lacking else key
+                kept.key = None if any(problem.kind in _PASSING for problem in kept.flight.session.problems) else key
             return kept.flight

@@ -32,33 +32,30 @@ _PAGE = """<!doctype html>
 """
 
 
-def files() -> dict[str, bytes]:
-    """All that the page may ask for, by path."""
-    found = (path for path in sorted(STATIC.rglob("*")) if path.suffix in MEDIA_TYPES)
-    return {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in found}
-
-
-def served() -> tuple[str, str]:
-    """The server's page, and its content security policy."""
-    modules = {name: f"/static/{path}" for name, path in _modules().items()}
+def served() -> tuple[str, str, dict[str, bytes]]:
+    """The server's page, its content security policy, and its files by address. An address never changes its bytes."""
+    held = _files()
+    root = f"/static/{sha256(b''.join(held.values())).hexdigest()[:12]}"
+    modules = {name: f"{root}/{path}" for name, path in _modules().items()}
+    first = (address for name, address in modules.items() if name.count("/") < 2 and name != "uplot")
     imports = json.dumps({"imports": modules})
     head = [
-        '<link rel="icon" href="/static/icon.svg">',
+        f'<link rel="icon" href="{root}/icon.svg">',
         f'<script type="importmap">{imports}</script>',
-        *(f'<link rel="stylesheet" href="/static/{path}">' for path in _STYLES),
-        *(f'<link rel="modulepreload" href="{address}">' for address in modules.values()),
-        '<script type="module" src="/static/app/main.js"></script>',
+        f'<link rel="stylesheet" href="{root}/style/all.css">',
+        *(f'<link rel="modulepreload" href="{address}">' for address in first),
+        f'<script type="module" src="{root}/app/main.js"></script>',
     ]
     own = "; ".join(f"{kind}-src 'self'" for kind in ("style", "font", "img", "connect"))
     policy = f"{_POLICY}; script-src 'self' {_digest(imports)}; {own}; frame-ancestors 'none'"
-    return _PAGE.format(title="Git+", head="\n".join(head)), policy
+    addressed = {f"{root}/{path}": data for path, data in held.items()}
+    return _PAGE.format(title="Git+", head="\n".join(head)), policy, addressed
 
 
 def standalone(title: str, recorded: object) -> str:
     """A page that can reach nothing, and takes the API's answers from `recorded`."""
     imports = json.dumps({"imports": {name: _data_url(path) for name, path in _modules().items()}})
-    style = "".join((STATIC / path).read_text("utf-8") for path in _STYLES)
-    style = re.sub(r'url\("\.\./([^"]+)"\)', lambda found: f'url("{_data_url(found[1])}")', style)
+    style = re.sub(r'url\("\.\./([^"]+)"\)', lambda found: f'url("{_data_url(found[1])}")', _style())
     start = 'import "app/main.js"'
     scripts = f"script-src data: {_digest(imports)} {_digest(start)}"
     policy = f"{_POLICY}; {scripts}; style-src {_digest(style)}; font-src data:; img-src data:"
@@ -74,6 +71,16 @@ def standalone(title: str, recorded: object) -> str:
         f'<template id="licences">{escape(licences)}</template>',
     ]
     return _PAGE.format(title=escape(title), head="\n".join(head))
+
+
+def _files() -> dict[str, bytes]:
+    found = (path for path in sorted(STATIC.rglob("*")) if path.suffix in MEDIA_TYPES)
+    held = {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in found}
+    return held | {"style/all.css": _style().encode()}
+
+
+def _style() -> str:
+    return "".join((STATIC / path).read_text("utf-8") for path in _STYLES)
 
 
 def _modules() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import Path
 from threading import Thread
 
 import msgspec
@@ -16,7 +16,6 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from gitplus.errors import BadInput, GitPlusError, reason
-from gitplus.ledger.store import Store
 from gitplus.web import openapi, page, watching
 from gitplus.web.desk import House, NotFound
 from gitplus.web.endpoints import ENDPOINTS, Endpoint
@@ -25,9 +24,9 @@ from gitplus.web.openapi import Pulse, Refusal
 from gitplus.web.views import sessions
 
 
-def serve(store: Store, listener: socket.socket, token: str, say: Callable[[str], None]) -> None:
+def serve(repo: Path | None, listener: socket.socket, token: str, say: Callable[[str], None]) -> None:
     """Serve until an interrupt."""
-    house = House(store)
+    house = House(repo)
     Thread(target=_warm_up, args=[house], daemon=True).start()
     config = uvicorn.Config(
         _application(house, token, say),
@@ -47,15 +46,15 @@ def serve(store: Store, listener: socket.socket, token: str, say: Callable[[str]
 
 
 def _application(house: House, token: str, say: Callable[[str], None]) -> ASGIApp:
-    (html, policy), files = page.served(), page.files()
+    html, policy, files = page.served()
 
     async def shell(_: Request) -> Response:
         return HTMLResponse(html)
 
     async def static(request: Request) -> Response:
-        if (path := request.path_params["path"]) not in files:
+        if (path := request.scope["path"]) not in files:
             raise HTTPException(404)
-        return Response(files[path], media_type=page.MEDIA_TYPES[PurePath(path).suffix])
+        return Response(files[path], 200, {"Cache-Control": "max-age=604800"}, page.MEDIA_TYPES[Path(path).suffix])
 
     async def pulse(_: Request) -> Response:
         return _json(Pulse(watching.stamp(house.store), house.reading))

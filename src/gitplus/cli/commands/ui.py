@@ -44,7 +44,7 @@ def command(port: int, browse: bool | None, repo: Path | None) -> None:
     with suppress(KeyboardInterrupt), _opened(store, address) if browse else nullcontext():
         from gitplus.web.server import serve
 
-        serve(store, listener, token, terminal.say)
+        serve(repo, listener, token, terminal.say)
 
 
 @contextmanager

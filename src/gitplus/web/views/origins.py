@@ -1,7 +1,7 @@
 """Commits and files, with the sessions and Invocations that wrote them."""
 
 import os
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import msgspec
 
@@ -11,6 +11,7 @@ from gitplus.git.repository import Repository
 from gitplus.links import changes, commits
 from gitplus.links.answers import Account, Answer
 from gitplus.links.authors import Authors
+from gitplus.links.blame import on_disk
 from gitplus.links.commits import Commit
 from gitplus.links.documents import account_document, commit_document, line_document
 from gitplus.links.linker import Linker
@@ -106,8 +107,7 @@ def lines(desk: Desk, path: Text, rev: Text = "", offset: Offset = 0, limit: Lim
     known_to_git = ("--literal-pathspecs", "ls-files", "--cached", "--others", "--exclude-standard", "--", name)
     if not rev and checkout.work_tree and not checkout.ask(*known_to_git):
         raise NotFound(f"The work tree has no file {path}", "It may be deleted or ignored. Open it from a commit.")
-    with Why(desk.store, desk.reader) as why:
-        answer = why.file(name, rev or None)
+    answer = _blamed(desk, name, rev, None if rev else on_disk(checkout, os.fsencode(name)))
     if any("\0" in line.text for line in answer.lines):
         return {"lines": [], "total": 0, "sessions": [], "binary": True}
     subjects = {linked.commit.oid: linked.commit.subject for linked in answer.commits}
@@ -119,6 +119,13 @@ def lines(desk: Desk, path: Text, rev: Text = "", offset: Offset = 0, limit: Lim
     ]
     sessions = [known(id=one.link.session, agent=one.session and one.session.agent) for one in answer.accounts]
     return {"lines": page, "total": len(answer.lines), "sessions": sessions}
+
+
+@lru_cache(2)
+def _blamed(desk: Desk, path: str, revision: str, _content: bytes | None) -> Answer:
+    """Kept for the next page of lines, until the repository or the file in the work tree changes."""
+    with Why(desk.store, desk.reader) as why:
+        return why.file(path, revision or None)
 
 
 def _account(desk: Desk, account: Account) -> Json:

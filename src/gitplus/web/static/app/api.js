@@ -1,5 +1,5 @@
 // Asks the server, and asks again when the repository changes. An exported file holds its answers itself.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { shared } from "app/html.js";
 import { recorded, recordedAnswer } from "app/recorded.js";
 import { query } from "app/route.js";
@@ -29,6 +29,9 @@ export async function ask(parts, params = {}) {
   throw { status: response.status, ...(await response.json().catch(() => STOPPED)) };
 }
 
+/** Have the server check a session that is about to be opened. */
+export const readAhead = (session) => ask(["sessions", session, "rows"], { limit: 1 }).catch(() => {});
+
 /** Resolves once the repository's version is known, and goes on asking while the page is in sight. */
 export async function followChanges() {
   try {
@@ -55,7 +58,7 @@ export function useAnswer(parts, params = {}, { live = true, keep = false } = {}
   const now = version.use();
   own.wanted = { parts, params, path, key: `${path} ${query(params)} ${live && now}` };
 
-  useEffect(async () => {
+  useLayoutEffect(async () => {
     if (own.busy) return;
     own.busy = true;
     while (!own.gone && own.wanted.parts && own.done !== own.wanted.key) {

@@ -1,11 +1,11 @@
 // Charts, drawn by uPlot.
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { html } from "app/html.js";
 import { colour, theme } from "app/theme.js";
 
 const BARS_UP_TO = 200;
-const FONT = '10.5px "Inter", system-ui, sans-serif';
+const FONT = '10.5px "Inter", sans-serif';
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
 
 export const running = (values) => {
@@ -28,21 +28,22 @@ export function Chart(props) {
   const shape = [theme.use(), known, bars, series.map((one) => one.tone).join()];
   own.props = { ...props, length };
 
-  useLayoutEffect(() => {
+  useEffect(() => {
     if (!known) return;
-    const plot = new uPlot(options(own, bars, group, setHovered), [], box.current);
-    const observer = new ResizeObserver(([{ contentRect }]) => plot.setSize({ width: contentRect.width, height }));
+    const size = () => ({ width: box.current.clientWidth, height });
+    const plot = new uPlot({ ...options(own, bars, group, setHovered), ...size() }, [], box.current);
+    const observer = new ResizeObserver(() => box.current && size().width !== plot.width && plot.setSize(size()));
     observer.observe(box.current);
     plot.over.addEventListener("click", () => plot.cursor.idx != null && own.props.pick?.(plot.cursor.idx + 1));
-    document.fonts.ready.then(() => own.plot === plot && plot.redraw(false, true));
+    if (!document.fonts.check(FONT)) document.fonts.ready.then(() => own.plot === plot && plot.redraw(false, true));
     own.plot = plot;
     return () => (observer.disconnect(), plot.destroy(), (own.plot = null));
   }, shape);
-  useLayoutEffect(() => {
+  useEffect(() => {
     const places = Array.from({ length }, (_, index) => index + 1);
     own.plot?.setData([places, ...series.map((one) => places.map((place) => one.values[place - 1] ?? null))]);
   }, [...shape, series]);
-  useLayoutEffect(() => own.plot?.redraw(false), [props.chosen]);
+  useEffect(() => own.plot?.redraw(false), [props.chosen]);
 
   return html`
     <figure class="chart">
@@ -58,7 +59,7 @@ export function Chart(props) {
 }
 
 function options(own, bars, group, setHovered) {
-  const { series, height = 84, tick, top } = own.props;
+  const { series, tick, top } = own.props;
   const [ink, rule, warn, chosen] = ["muted", "rule", "mark", "chosen-bar"].map(colour);
   const axis = { stroke: ink, font: FONT, ticks: { show: false } };
 
@@ -96,8 +97,6 @@ function options(own, bars, group, setHovered) {
   const label = (place) =>
     place < 1 || place > own.props.length ? "" : (own.props.place?.(place - 1) ?? place.toLocaleString("en"));
   return {
-    width: 100,
-    height,
     padding: [6, 8, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: group && { key: group } },

@@ -1,7 +1,7 @@
 // Markup as tagged templates. Every value becomes a text node or an attribute, so recorded text stays text.
 import htm from "htm";
 import { h } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export const html = htm.bind(h);
 
@@ -18,8 +18,9 @@ export function shared(value) {
       followers.forEach((follow) => follow(next));
     },
     use() {
-      const [, follow] = useState(value);
-      useEffect(() => {
+      const [, hold] = useState(() => value);
+      useLayoutEffect(() => {
+        const follow = (next) => hold(() => next);
         followers.add(follow);
         follow(value);
         return () => followers.delete(follow);

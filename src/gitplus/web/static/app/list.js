@@ -7,7 +7,8 @@ import { Waiting } from "app/parts.js";
 import { query } from "app/route.js";
 
 const STEP = 100;
-const SPARE = 8;
+const SPARE = 6;
+const DWELL_MS = 150;
 
 /** The answer for the rows in sight. Give it to `List`. */
 export function useList(parts, params, field) {
@@ -20,23 +21,12 @@ export function useList(parts, params, field) {
 
 /**
  * `columns` are [class, heading, cell]. `open` is called for a click or Enter, and `move` when the keys reach a row.
+ * `dwell` is called when the pointer rests on one.
  * `reveal` is an index to bring into sight. With `follow`, a list that is at its end stays there as rows arrive.
  */
-export function List({
-  list,
-  name,
-  label,
-  height,
-  columns,
-  open,
-  move,
-  keys,
-  isChosen,
-  rowClass,
-  reveal,
-  follow,
-  empty,
-}) {
+export function List(props) {
+  const { list, name, label, height, columns, empty } = props;
+  const { open, move, keys, dwell, isChosen, rowClass, reveal, follow } = props;
   const box = useRef();
   const own = useRef({}).current;
   const [count, setCount] = useState(30);
@@ -97,30 +87,46 @@ export function List({
     ...Object.fromEntries(onRow),
   });
 
-  const rows = [];
-  for (let index = Math.max(0, list.first - SPARE); index < Math.min(total, list.first + count + SPARE); index++) {
-    const row = list.at(index);
-    if (!row) continue;
+  // A scroll only adds and drops rows. Preact passes over a node that it has been given before.
+  const drawn = own.first !== list.first && own.data === list.data ? own.drawn : new Map();
+  Object.assign(own, { first: list.first, data: list.data, drawn: new Map() });
+  function rest(row) {
+    clearTimeout(own.timer);
+    if (row && dwell) own.timer = setTimeout(dwell, DWELL_MS, row);
+  }
+
+  function draw(row, index, chosen) {
     function click(event) {
       if (event.target.closest("a, input, label") || !getSelection().isCollapsed) return;
       setCursor(index);
       open(row);
     }
-    rows.push(html`
+    return html`
       <div
         key=${index}
         id=${`${name}-${index}`}
         role="row"
         aria-rowindex=${index + 2}
-        aria-selected=${Boolean(isChosen?.(row))}
+        aria-selected=${chosen}
         class=${classes("row", index === cursor && "cursor", rowClass?.(row))}
         style=${{ top: `${index * height}px`, height: `${height}px` }}
         onClick=${click}
+        onPointerEnter=${() => rest(row)}
+        onPointerLeave=${() => rest(null)}
       >
         ${columns.map(([kind, , cell]) => html`<div role="gridcell" class=${kind}>${cell(row)}</div>`)}
       </div>
-    `);
+    `;
   }
+
+  for (let index = Math.max(0, list.first - SPARE); index < Math.min(total, list.first + count + SPARE); index++) {
+    const row = list.at(index);
+    if (!row) continue;
+    const chosen = Boolean(isChosen?.(row));
+    const state = `${index} ${chosen} ${index === cursor}`;
+    own.drawn.set(state, drawn.get(state) ?? draw(row, index, chosen));
+  }
+  const rows = [...own.drawn.values()];
   const active = rows.some((row) => row.key === cursor) ? `${name}-${cursor}` : undefined;
   return html`
     <div

@@ -1,32 +1,43 @@
 // The frame around every view.
 import { render } from "preact";
 import { useRef } from "preact/hooks";
-import { connection, followChanges, useAnswer } from "app/api.js";
+import { connection, followChanges, readAhead, useAnswer } from "app/api.js";
 import * as format from "app/format.js";
-import { html } from "app/html.js";
+import { html, shared } from "app/html.js";
 import { Icon } from "app/icons.js";
 import { Shortcuts, useKeys } from "app/keys.js";
 import { Empty, Notice, Prose, Status } from "app/parts.js";
 import { recorded } from "app/recorded.js";
 import { address, go, route } from "app/route.js";
-import { Session } from "app/session/page.js";
 import { switchTheme } from "app/theme.js";
-import { Commit, Commits } from "app/views/commits.js";
-import { Compare } from "app/views/compare.js";
-import { Files } from "app/views/files.js";
-import { Concepts, Memory } from "app/views/knowledge.js";
-import { Search } from "app/views/search.js";
-import { Sessions } from "app/views/sessions.js";
-import { Usage } from "app/views/usage.js";
-import { Decisions, Tasks } from "app/views/work.js";
 
+/** A view whose module loads when it is first shown. */
+function lazy(module, name) {
+  const view = shared(null);
+  return (props) => {
+    const View = view.use();
+    if (!View) import(`app/${module}.js`).then((loaded) => view.set(loaded[name]), console.warn);
+    return View && html`<${View} ...${props} />`;
+  };
+}
+
+const Session = lazy("session/page", "Session");
 const PLANES = {
-  Audit: { sessions: Sessions, usage: Usage, compare: Compare },
-  Work: { commits: Commits, files: Files, tasks: Tasks, decisions: Decisions },
-  Knowledge: { concepts: Concepts, memory: Memory },
+  Audit: {
+    sessions: lazy("views/sessions", "Sessions"),
+    usage: lazy("views/usage", "Usage"),
+    compare: lazy("views/compare", "Compare"),
+  },
+  Work: {
+    commits: lazy("views/commits", "Commits"),
+    files: lazy("views/files", "Files"),
+    tasks: lazy("views/work", "Tasks"),
+    decisions: lazy("views/work", "Decisions"),
+  },
+  Knowledge: { concepts: lazy("views/knowledge", "Concepts"), memory: lazy("views/knowledge", "Memory") },
 };
-const VIEWS = new Map([...Object.values(PLANES).flatMap(Object.entries), ["search", Search]]);
-const ONE_OF = new Map(Object.entries({ sessions: Session, commits: Commit }));
+const VIEWS = new Map([...Object.values(PLANES).flatMap(Object.entries), ["search", lazy("views/search", "Search")]]);
+const ONE_OF = new Map(Object.entries({ sessions: Session, commits: lazy("views/commits", "Commit") }));
 const JUMPS = { s: "sessions", u: "usage", c: "commits", f: "files", t: "tasks", k: "concepts" };
 const ADDRESS = "Open the address that `git+ ui` printed. Each start makes a new token.";
 
@@ -133,5 +144,9 @@ const Exported = () => html`
   </div>
 `;
 
-if (!recorded) await followChanges();
+if (!recorded) {
+  const [view, id] = route.get().parts;
+  if (view === "sessions" && id) readAhead(id);
+  await followChanges();
+}
 render(html`<${recorded ? Exported : Served} />`, document.body.appendChild(document.createElement("div")));

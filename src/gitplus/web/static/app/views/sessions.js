@@ -1,5 +1,6 @@
 // The list of sessions.
 import { useState } from "preact/hooks";
+import { readAhead } from "app/api.js";
 import * as format from "app/format.js";
 import { html } from "app/html.js";
 import { Icon } from "app/icons.js";
@@ -113,6 +114,7 @@ export function Sessions({ params, notice }) {
         height=${36}
         open=${(row) => go(sessionAddress(row.id))}
         keys=${{ x: pick }}
+      dwell=${(row) => readAhead(row.id)}
         isChosen=${(row) => picked.includes(row.id)}
       />
     </div>
