@@ -44,8 +44,12 @@ def test_a_clone_says_to_sync_and_shows_what_a_sync_lands(sandbox, window, tmp_p
     with serving(clone := clone.at(clone.home / "clone")) as ui:
         window.open(ui)
         window.sees("Records are not fetched", "git+ sync")
+        clone.record(call())
         clone.gitplus("sync")
-        window.sees("gemini", "Verified")
+        window.sees("gemini", "Verified", within="[role=rowgroup]")
+        window.rows().filter(has_text="Partly counted").click()
+        window.sees("Signer not admitted: 1 record", "git+ hub grant SHA256:", "Summed apart")
+        assert "100" not in window.page.locator(".stats").inner_text()
 
 
 def test_redacted_and_damaged_records_say_what_to_do(sandbox, ui, window):

@@ -1,6 +1,7 @@
 // Charts, drawn by uPlot.
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import * as format from "app/format.js";
 import { html } from "app/html.js";
 import { colour, theme } from "app/theme.js";
 
@@ -92,12 +93,12 @@ function options(own, bars, group, setHovered) {
           fill: colour(tone),
           width: 0,
           points: { show: false },
-          paths: bars ? uPlot.paths.bars({ size: [0.76, 36] }) : steps,
+          paths: bars ? uPlot.paths.bars({ size: [0.76, 36] }) : condensed(own.props.peaks),
         };
   const label = (place) =>
-    place < 1 || place > own.props.length ? "" : (own.props.place?.(place - 1) ?? place.toLocaleString("en"));
+    place < 1 || place > own.props.length ? "" : (own.props.place?.(place - 1) ?? format.short(place));
   return {
-    padding: [6, 8, 0, 0],
+    padding: [6, 12, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: group && { key: group } },
     scales: {
@@ -114,22 +115,30 @@ function options(own, bars, group, setHovered) {
         space: () => (own.props.place ? 90 : 16 + 8 * String(own.props.length).length),
         values: (_, at) => at.map(label),
       },
-      { ...axis, size: 44, gap: 5, space: 26, grid: { stroke: rule, width: 1 }, values: (_, at) => at.map(tick) },
+      {
+        ...axis,
+        size: (_, ticks) => 12 + 6.5 * Math.max(4, ...(ticks ?? []).map((text) => text.length)),
+        gap: 5,
+        space: 26,
+        grid: { stroke: rule, width: 1 },
+        values: (_, at) => at.map(tick),
+      },
     ],
     series: [{}, ...series.map(drawn)],
     hooks: { drawClear: [behind], draw: [marks], setCursor: [(plot) => setHovered(plot.cursor.idx ?? null)] },
   };
 }
 
-/** Past a bar a pixel, each column of pixels shows the highest value in it. */
-function steps(plot, series, first, last) {
-  const tops = new Map();
-  for (let index = first; index <= last; index++) {
-    const [x, value] = [Math.floor(plot.valToPos(index + 0.5, "x", true)), plot.data[series][index]];
-    if (value != null) tops.set(x, Math.max(value, tops.get(x) ?? 0));
-  }
+/** Past a bar a pixel, each column of pixels shows the mean of its values, or with `peaks` the highest. */
+const condensed = (peaks) => (plot, series, first, last) => {
   const [fill, floor] = [new Path2D(), plot.valToPos(0, "y", true)];
-  const width = Math.ceil(plot.bbox.width / (last - first + 1));
-  tops.forEach((value, x) => fill.rect(x, floor, width, plot.valToPos(value, "y", true) - floor));
+  const each = Math.ceil((last - first + 1) / plot.bbox.width);
+  for (let start = first; start <= last; start += each) {
+    const values = plot.data[series].slice(start, start + each).filter((value) => value != null);
+    if (!values.length) continue;
+    const shown = peaks ? Math.max(...values) : values.reduce((sum, value) => sum + value) / values.length;
+    const [left, right] = [start, start + each].map((index) => Math.floor(plot.valToPos(index + 0.5, "x", true)));
+    fill.rect(left, floor, Math.max(1, right - left), plot.valToPos(shown, "y", true) - floor);
+  }
   return { fill };
-}
+};

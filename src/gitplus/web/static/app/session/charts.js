@@ -46,6 +46,7 @@ export function Charts({ session, chosen }) {
       <${Chart}
         ...${all}
         title="Tokens"
+      peaks
         series=${lines.tokens}
         tick=${format.short}
         missing="No call reported its tokens."
@@ -63,6 +64,7 @@ export function Charts({ session, chosen }) {
       <${Chart}
         ...${all}
         title="Input pressure"
+      peaks
         series=${lines.pressure}
         top=${1}
         tick=${format.percent}

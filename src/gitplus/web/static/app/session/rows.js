@@ -107,6 +107,14 @@ function What({ row, named }) {
     <span class="model cut" title=${row.model}>
       ${row.model?.replace(SNAPSHOT, "") ?? (row.unanswered ? "The call never reported" : "Unknown model")}
     </span>
+    ${
+      row.entered &&
+      html`
+        <span class="entered cut" title=${`${row.entered.first} entered the context`}>
+          saw ${few(row.entered)}
+        </span>
+      `
+    }
     ${row.trust && html`<${Chip} tone="warn">${format.words(row.trust)}<//>`}
     ${row.aggregate && html`<${Chip} tone="warn">an agent’s totals<//>`}
     ${row.error && html`<${Chip} tone="bad">${row.error}<//>`}
@@ -124,14 +132,6 @@ function What({ row, named }) {
         <${Chip} tone="warn" title=${`${few(row.left)} left the context`}>
           ${format.some(row.left.count, "file")} left
         <//>
-      `
-    }
-    ${
-      row.entered &&
-      html`
-        <span class="entered cut" title=${`${row.entered.first} entered the context`}>
-          saw ${few(row.entered)}
-        </span>
       `
     }
   `;

@@ -69,7 +69,7 @@ export function Totals({ session }) {
         ${format.cost(usage)}
       <//>
       <${Stat} label="Coverage"><${Coverage} level=${session.coverage} /><//>
-      <${Stat} label="Trust" note=${format.some(session.verifiedRecords, "good record") + order}>
+      <${Stat} label="Trust" note=${`${format.some(session.verifiedRecords, "record")} verified${order}`}>
         <${Trust} level=${session.trust} />
       <//>
     </dl>
