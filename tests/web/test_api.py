@@ -1,12 +1,15 @@
 """The API gives what the commands give, a page at a time, and only to whom it should."""
 
+import os
 import re
 import socket
-from urllib.parse import quote
+from pathlib import Path
+from urllib.parse import quote, unquote
 
 import pytest
 
 from tests.shown import example
+from tests.support.ui import serving
 from tests.web import scene as scenes
 
 
@@ -131,3 +134,16 @@ def test_an_export_holds_content_only_when_asked(scene, tmp_path):
     scene.sandbox.gitplus("export", "--html", scene.session, "--content", "-o", tmp_path / "all.html")
     assert all(text in (tmp_path / "all.html").read_text() for text in content)
     assert "--html" in scene.sandbox.gitplus("export", status=2).stderr
+
+
+def test_the_browser_gets_the_token_from_a_private_file_and_not_from_its_command_line(sandbox, tmp_path):
+    os.mkfifo(told := tmp_path / "told")
+    sandbox.env["BROWSER"] = f"sh -c 'echo \"$0\" > {told}' %s"
+    with serving(sandbox, "--open") as ui:
+        given = told.read_text().strip()
+        file = Path(unquote(given.removeprefix("file://")))
+        assert ui.token not in given
+        assert ui.address in file.read_text()
+        assert file.stat().st_mode & 0o077 == 0
+        ui.get("pulse")
+    assert not file.exists()

@@ -77,6 +77,17 @@ def test_rows_keep_the_signed_order_whatever_the_clocks_say(sandbox, ui):
     assert rows == [("m50", 0), ("m10", 1), ("m40", 0), ("m5", 1)]
 
 
+def test_a_compaction_is_marked_once_and_in_its_place_however_late_it_is_recorded(sandbox, ui):
+    def ended(second):
+        return {"timing": {"endUnixNano": (1_700_000_000 + second) * 10**9}}
+
+    compacted = {"context": {"compacted": True}}
+    sandbox.record(call(**ended(1)), call(**ended(2)), call(**ended(4), **compacted), call(**ended(5), **compacted))
+    assert ui.get("sessions/s/overview")["compactions"] == [2]
+    sandbox.record({"type": "context-compaction", "evidence": "reported", **ended(3)})
+    assert ui.get("sessions/s/overview")["compactions"] == [2]
+
+
 @given(st.lists(st.sampled_from("abcdefghijkl"), max_size=60))
 def test_a_lanes_line_is_unbroken_and_its_own(lanes):
     entries = [Entry("", type("Row", (), {"lane": lane}), index, index) for index, lane in enumerate(lanes)]

@@ -1,7 +1,9 @@
 """One session: its whole audit, and the overview that heads its page."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 import msgspec
 
@@ -19,6 +21,7 @@ from gitplus.web.flight import Flight
 from gitplus.web.views.sessions import title_of, trust_of
 
 _NAMED_AT_MOST = 3
+_CLOCK_STEP = 2_000_000  # Some SDKs round times to a millisecond.
 
 
 class Advice(Document):
@@ -117,17 +120,25 @@ def _series(rows: list[Invocation]) -> dict[str, list[float | None]]:
 
 
 def _compactions(flight: Flight) -> list[int]:
-    """Those that were seen to happen, and else the first call of a lane to say that its conversation is compacted."""
-    found, compacted = set(), dict[str, bool]()
+    """A compaction may be recorded after the call that followed it, so the clock of its own lane places it.
+
+    A lane in which none was seen has one where its calls start to say that the conversation is compacted.
+    """
+    seen: defaultdict[str, list[tuple[int, trace.ContextCompaction]]] = defaultdict(list)
+    calls: defaultdict[str, list[tuple[int, trace.InvocationTelemetry]]] = defaultdict(list)
     for entry in flight.entries:
         subject = entry.subject
-        if isinstance(subject, Operation):
-            if isinstance(subject.thing.fact, trace.ContextCompaction):
-                found.add(entry.number)
-                compacted[subject.lane] = True
-        elif subject.call:
-            now = bool(subject.call.fact.context and subject.call.fact.context.compacted)
-            if now and not compacted.get(subject.lane):
-                found.add(entry.number - 1)
-            compacted[subject.lane] = now
+        if isinstance(subject, Invocation) and subject.call:
+            calls[subject.lane].append((entry.number, subject.call.fact))
+        elif isinstance(subject, Operation) and isinstance(subject.thing.fact, trace.ContextCompaction):
+            seen[subject.lane].append((entry.number, subject.thing.fact))
+    found = set[int]()
+    for lane, compactions in seen.items():
+        ends = sorted((when[1], number) for number, call in calls[lane] if (when := interval(call)))
+        for above, compaction in compactions:
+            earlier = bisect_left(ends, (when[1] + _CLOCK_STEP, 0)) if (when := interval(compaction)) else 0
+            found.add(ends[earlier - 1][1] if earlier else above)
+    for lane in calls.keys() - seen.keys():
+        said = ((number, bool(call.context and call.context.compacted)) for number, call in calls[lane])
+        found.update(number for (number, before), (_, after) in pairwise(said) if after and not before)
     return sorted(found)
