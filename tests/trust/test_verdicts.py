@@ -178,7 +178,7 @@ def test_the_reference_repositories_open(shared, tmp_path, moment):
         ours = user.json("session", "show", theirs["session"])
         assert [problem["kind"] for problem in ours["problems"]] == expected.get(theirs["session"][:13], [])
         if theirs["session"].startswith("01a2d540-2e9e"):
-            assert ours["prompts"] == []
+            assert (ours["prompts"], ours["untrusted"]["prompts"]) == ([], theirs["prompts"])
             continue
         for decision in ours["decisions"]:
             assert decision.pop("note")  # The reference stores it, but does not show it.
@@ -188,5 +188,5 @@ def test_the_reference_repositories_open(shared, tmp_path, moment):
         assert [problem["record"] for problem in ours["problems"]] == theirs["redacted"]
     checked = json.loads(user.gitplus("verify", "--json", status=1).stdout)
     kinds = [problem["kind"] for problem in checked["problems"]]
-    assert [kind for kind in kinds if kind != "unknown-type"] == ["redacted", "revoked"]
+    assert kinds == ["redacted", "revoked"]
     assert (checked["sessions"], checked["orderAttested"]) == (5, False)

@@ -11,6 +11,7 @@ from gitplus.audit.session import Session
 from gitplus.audit.sightings import duration
 from gitplus.records import trace
 from gitplus.records.document import known as _known
+from gitplus.work.sessions import Work
 
 Json = dict[str, Any]
 """Values may be record structs, which `records.document.encode` writes as they are."""
@@ -20,11 +21,23 @@ _OBSERVED_TRANSPORTS = ("hook", "tap")
 
 def session_document(session: Session) -> Json:
     """`session show --json`."""
-    work = session.work
     return _known(
         session=session.id,
         startedAt=session.started_at,
         imported=session.imported or None,
+        **_work(session.work),
+        untrusted=session.untrusted_work and _work(session.untrusted_work),
+        usage=session.usage,
+        unadmittedUsage=session.unadmitted_usage,
+        verifiedRecords=session.verified,
+        summary=session.summary and {"record": session.summary[0], "traceRecords": session.summary[1].records},
+        orderAttested=session.order_attested,
+        problems=session.problems,
+    )
+
+
+def _work(work: Work) -> Json:
+    return _known(
         agent=work.agent,
         branch=work.branch,
         instructions=work.instructions,
@@ -36,12 +49,6 @@ def session_document(session: Session) -> Json:
         notes=work.notes,
         decisions=work.decisions,
         absentText=work.absent or None,
-        usage=session.usage,
-        unadmittedUsage=session.unadmitted_usage,
-        verifiedRecords=session.verified,
-        summary=session.summary and {"record": session.summary[0], "traceRecords": session.summary[1].records},
-        orderAttested=session.order_attested,
-        problems=session.problems,
     )
 
 

@@ -33,6 +33,7 @@ from gitplus.work import sessions
 from gitplus.work.sessions import Work
 
 _FEW = 8
+_WITHOUT_RIGHT = (Verdict.NOT_ADMITTED, Verdict.REVOKED)
 _Expected = tuple[dict[str, set[str]], dict[str, set[str]]]
 """The heads that refs must hold: those seen in this clone, and those that checkpoints name."""
 
@@ -41,7 +42,8 @@ class Session(msgspec.Struct):
     """`usage` sums trusted Invocations. Those of a signer who is not admitted are listed, but summed apart.
 
     `fates` has the hex id of each record whose content is gone, for `ledger.content.Contents`. `summary` is set if
-    it stood in for the trace, with its qualified id; the projection is then empty.
+    it stood in for the trace, with its qualified id; the projection is then empty. `untrusted_work` is what the
+    session's records say that were signed by a known key which had no right to write them.
     """
 
     id: str
@@ -60,6 +62,7 @@ class Session(msgspec.Struct):
     trace_head: str | None = None
     trace: list[Record] = []
     summary: tuple[str, SessionSummary] | None = None
+    untrusted_work: Work | None = None
 
     @property
     def imported(self) -> bool:
@@ -188,6 +191,8 @@ class Reader:
 
         with Contents(self.store, name, fates, lent) as contents:
             work = sessions.fold(contents.unveil(record for record, verdict in work_records if verdict.counts))
+            doubted = [record for record, verdict in work_records if verdict in _WITHOUT_RIGHT]
+            untrusted = sessions.fold(contents.unveil(doubted)) if doubted else None
         usage = self._priced(projection.invocations) if projection.invocations else _declared(work)
         unadmitted = self._add_unadmitted(projection, history, trace_records)
         envelopes = [r.envelope for r, v in judged if (v.counts or v is Verdict.NOT_ADMITTED) and r.envelope]
@@ -207,6 +212,7 @@ class Reader:
             judged=judged,
             trace_head=history[-1].oid if history else None,
             trace=trusted,
+            untrusted_work=untrusted,
         )
 
     def _priced(self, invocations: Sequence[Invocation]) -> Totals:

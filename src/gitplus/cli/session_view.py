@@ -9,6 +9,7 @@ from gitplus.audit.totals import Totals
 from gitplus.cli import advice, phrases, terminal
 from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row
 from gitplus.records import ids
+from gitplus.work.sessions import Work
 
 _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
 
@@ -16,19 +17,25 @@ _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
 def session_rows(session: Session, *, audit: bool) -> Iterator[Row]:
     """The rows above the Invocations."""
     yield Row(None, [f"Session {session.id}"], BOLD)
-    rows = [*_work(session), *_usage(session), *_trust(session)]
+    rows = [*_origin(session), *_work(session.work, session.agent), *_usage(session), *_trust(session)]
     if audit:
         level, reasons = session.coverage
         rows += [Row("coverage", [level], _COVERAGE_STYLES[level]), *(Row("", [reason]) for reason in reasons)]
     yield from (row._replace(indent=2) for row in rows if row.parts)
+    work = session.untrusted_work or Work()
+    if claims := [row for row in _work(work, work.agent.kind if work.agent else None) if row.parts]:
+        yield Row(None, ["Not trusted, since its signer is revoked or not admitted:"], DOUBT, 2)
+        yield from (row._replace(indent=4, style=DOUBT) for row in claims)
 
 
-def _work(session: Session) -> Iterator[Row]:
-    work = session.work
+def _origin(session: Session) -> Iterator[Row]:
     yield Row("started", [phrases.local_time(session.started_at)] if session.started_at else [])
-    details = [work.agent.model, work.agent.harness] if work.agent else []
-    yield Row("agent", [name for name in (session.agent, *details) if name])
     yield Row("source", ["imported from the agent's transcript"] * session.imported)
+
+
+def _work(work: Work, agent: str | None) -> Iterator[Row]:
+    details = [work.agent.model, work.agent.harness] if work.agent else []
+    yield Row("agent", [name for name in (agent, *details) if name])
     yield Row("branch", [ref.removeprefix("refs/heads/") for ref in work.branches])
     yield from (Row("prompt", [prompt.prompt]) for prompt in work.prompts)
     yield Row("commits", [commit[:12] for commit in work.commits])
