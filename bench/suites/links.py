@@ -5,7 +5,7 @@ from collections import Counter
 from bench.lab import Figure
 from tests.support.simulation import simulate
 
-SEEDS = range(101, 109)
+SEEDS = range(201, 213)
 ROUNDS = 4
 
 

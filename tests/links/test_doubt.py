@@ -54,6 +54,16 @@ def test_arguments_tell_apart_lines_that_one_snapshot_caught_together(desk):
     assert writers(desk) == {"typed": "s?", "agent": "s", "scripted": "s"}
 
 
+def test_an_editor_has_the_line_that_it_changes_in_part_and_none_that_it_does_not_spell(desk):
+    desk.append("app.py", function("helo"))
+    with Pilot(desk, "s") as pilot:
+        text = (desk.repo / "app.py").read_text().replace("def helo", "def hello")
+        pilot.use("Edit", lambda: desk.write("app.py", text), words=["app.py", "helo", "hello"])
+        removed = text.replace("import sys\n", "") + function("typed")
+        pilot.use("Edit", lambda: desk.write("app.py", removed), words=["app.py", "import sys"])
+    assert writers(desk) == {"hello": "s", "typed": "s?"}
+
+
 def test_arguments_are_heard_in_telemetry_and_never_stored(sandbox):
     sandbox.gitplus(
         "run",

@@ -11,6 +11,7 @@ _SKEW = 300_000  # Milliseconds by which the clock of whoever rewrote a commit m
 _SAME_CHANGE = 2000
 _CLEARLY = 4
 _ELSEWHERE = 2  # The score that a mark from another file needs.
+_TOO_LATE = 3  # And one that, by the clocks, was made after the commit.
 _CROWD = 1024
 
 
@@ -40,13 +41,15 @@ def credit(change: Change, sign: str, wanted: set[int], candidates: Candidates, 
             if stroke.moment <= committed + _SKEW * stroke.shared
         ]
         if offered:
-            for place, stroke, fit in _assign({p: text.mark(p) for p in places}, offered, fresh, change.path):
+            for place, stroke, fit in _assign(
+                {p: text.mark(p) for p in places}, offered, fresh, change.path, committed
+            ):
                 claims.setdefault(place, []).append((stroke, fit))
     return {place: _judge(claims[place], committed) for place in wanted & claims.keys()}
 
 
 def _assign(
-    twins: dict[int, Mark], offered: list[tuple[Stroke, Mark]], fresh: set[int], path: bytes
+    twins: dict[int, Mark], offered: list[tuple[Stroke, Mark]], fresh: set[int], path: bytes, committed: int
 ) -> list[tuple[int, Stroke, int]]:
     """A mark stands for one line: the one that fits it best, and of two alike the one that was there already."""
     near: dict[tuple[int, int], list[int]] = {}
@@ -57,6 +60,7 @@ def _assign(
     options = []
     for number, (stroke, mark) in enumerate(offered):
         need = mark[5] if stroke.path == path else max(mark[5], _ELSEWHERE)
+        need = need if stroke.moment <= committed else max(need, _TOO_LATE)
         for place in {*near.get((3, mark[3]), [])[:32], *near.get((4, mark[4]), [])[:32]} if crowded else twins:
             if (fit := score(mark, twins[place])) >= need:
                 options.append((-fit, place in fresh, -GRADES.index(stroke.grade), -stroke.moment, place, number))

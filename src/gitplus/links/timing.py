@@ -93,7 +93,9 @@ class Signals:
             slack = 1 + min(call.end - call.start, 2 * _EDGE) // (8 if _is_editor(call) else 1)
             rulings |= dict.fromkeys(own, Ruling(TOOL, slack, call.record))
             for edit in (*found, *overwritten):
-                if spelled := edit.spelled.get(key):  # Then the rest came from someone who saved at the same time.
+                spelled = edit.spelled.get(key, set())
+                # A coding agent's editor spells out all that it writes. The rest is from someone who saved meanwhile.
+                if spelled or (self.only_tools and _is_editor(call) and key in edit.named_by and edit in own):
                     for place in range(len(edit.lines)):
                         lines.setdefault((edit, place), doubt)
                     lines |= {(edit, place): Ruling(TOOL, SPELLED, call.record) for place in spelled}
@@ -110,8 +112,8 @@ class Signals:
             words = self.words.get(key)
             for edit in (*ordered[first:last], *overwritten):
                 if words and key not in edit.spelled:
-                    edit.spelled[key] = words.spell(edit.lines, in_part=_is_editor(call))
                     edit.named_by |= {key} if words.names(edit.path) else set()
+                    edit.spelled[key] = words.spell(edit.lines, in_part=_is_editor(call) and key in edit.named_by)
             spans.append((key, call._replace(start=start), ordered[first:last], overwritten))
         return sorted(spans, key=lambda span: span[1].start - span[1].end)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-_IGNORED = b" \t\r\n\f\v\\\"'"  # What layout and a shell's quoting change.
+_IGNORED = b" \t\r\n\f\v\\\"',;"  # What a formatter and a shell's quoting change.
 _TELLING = 8
 _MAX_BYTES = 2**20
 _MAX_PIECES = 256
@@ -22,17 +22,16 @@ class Words:
         return _plain(os.path.basename(path)) in self._whole
 
     def spell(self, lines: Sequence[bytes], *, in_part: bool) -> set[int]:
-        """The lines that they spell out. An editor may replace a line `in_part`. Short lines alone prove nothing."""
+        """The lines spelled out. An editor may replace a line `in_part`; of a command, short ones prove nothing."""
         plain = list(map(_plain, lines))
         found, start = set(), 0
         for place, line in enumerate(plain):  # Lines come in order, so the search mostly goes on where it was.
             if (at := self._whole.find(line, start)) >= 0 or (at := self._whole.find(line)) >= 0:
                 found.add(place)
                 start = at
-        if not any(len(plain[place]) >= _TELLING for place in found):
-            return set()
-        fragments = self._fragments if in_part else ()
-        return found | {place for place, line in enumerate(plain) if any(part in line for part in fragments)}
+        if not in_part:
+            return found if any(len(plain[place]) >= _TELLING for place in found) else set()
+        return found | {place for place, line in enumerate(plain) if any(part in line for part in self._fragments)}
 
 
 def _plain(text: bytes) -> bytes:
