@@ -50,5 +50,6 @@ def test_each_line_has_its_invocation(flight, name):
     audit = workspace.audit()
     lines = [answer["lines"][0] for answer in answers]
     assert [line.get("session") for line in lines] == [audit["session"], audit["session"], None]
-    assert [line.get("invocation") for line in lines[:2]] == [row["id"] for row in audit["invocations"][:2]]
+    asking = [row for row in audit["invocations"] if row["operations"]] or audit["invocations"][:2]
+    assert [line.get("invocation") for line in lines[:2]] == [row["id"] for row in asking]
     assert (audit["session"].encode() in workspace.output("git", "log", "-1")) == (not flight.prefix)
