@@ -3,16 +3,19 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test test-actions validate-otel-contract test-agents test-ui vendor lint demo bench clean
+.PHONY: test test-actions test-collector validate-otel-contract test-agents test-ui vendor lint demo bench clean
 
 test: lint
 	$(BIN)/pytest -q -n auto
 
-test-agents: $(VENV)/.dev build/agents/.installed
+test-agents: $(VENV)/.dev build/agents/.installed build/actions/.installed
 	$(BIN)/pytest -q -n auto -m agents tests/agents
 
 test-actions: $(VENV)/.dev build/actions/.installed
 	$(BIN)/pytest -q -m actions tests/workflow
+
+test-collector: $(VENV)/.dev build/collector/otelcol
+	$(BIN)/pytest -q -m collector tests/collector
 
 validate-otel-contract: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/workflow
@@ -75,6 +78,11 @@ vendor:
 		cp $(FROM)/@fontsource-variable/$$font/LICENSE \
 			$(FROM)/@fontsource-variable/$$font/files/$$font-latin-wght-normal.woff2 $(VENDOR)/$$font || exit; \
 	done
+
+build/collector/otelcol: tests/collector/otelcol/go.mod tests/collector/otelcol/main.go
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && CGO_ENABLED=0 go build -mod=mod -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o otelcol .
 
 clean:
 	rm -rf $(VENV) build dist

@@ -43,7 +43,7 @@ def scripted():
                 self.end_headers()
                 self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
-            do_GET = do_POST  # noqa: N815
+            do_GET = do_PATCH = do_POST  # noqa: N815
 
             def log_message(self, *arguments):
                 pass

@@ -6,22 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from gitplus.workflow.compiler.steps import UPLOAD
+from gitplus.workflow.compiler.steps import CHECKOUT
 from gitplus.workflow.validator.files import validate
 from tests.support import otlp as built
+from tests.support.sandbox import BIN
+from tests.workflow.actions import act, lint
+from tests.workflow.extended import AGENT
+from tests.workflow.history import fresh_clone, with_origin
 from tests.workflow.support import SECRET, compiled, decoded, in_file, markdown, named, write
 from tests.workflow.test_compiler import LOCK, OTLP, PLAIN
 
 pytestmark = pytest.mark.actions
-TOOLS = Path(__file__).parents[2] / "build" / "actions" / "bin"
-KEEPER = """
-inputs: {name: {required: true}, path: {required: true}}
-runs:
-  using: composite
-  steps:
-    - shell: sh
-      run: cp -r "${{ inputs.path }}" "$KEPT/${{ inputs.name }}"
-"""
 SETUP_STAND_IN = """
 inputs: {destination: {required: true}}
 runs:
@@ -59,46 +54,6 @@ CHILD = """
         steps:
           - run: env
 """
-
-
-def lint(sandbox, *paths):
-    found = json.loads(sandbox.run(TOOLS / "actionlint", "-format", "{{json .}}", *paths, status=None).stdout)
-    return sorted(finding["message"] for finding in found)
-
-
-def act(sandbox, path, *options):
-    """Returns the log and the uploads. The artifact service is GitHub's, so a local action stands in for it."""
-    keeper, kept = sandbox.home / "keeper", sandbox.home / "kept"
-    keeper.mkdir()
-    kept.mkdir()
-    (keeper / "action.yml").write_text(KEEPER)
-    sandbox.git("add", ".")
-    sandbox.git("commit", "-qm", "Add workflows")
-    done = sandbox.run(
-        *(TOOLS / "act", "push", "-W", path, "-P", "ubuntu-latest=-self-hosted"),
-        *(
-            "--container-daemon-socket",
-            "-",
-            "--no-cache-server",
-            "--action-offline-mode",
-            "--cache-server-addr",
-            "127.0.0.1",
-        ),
-        *("--artifact-server-addr", "127.0.0.1", "--local-repository", f"{UPLOAD}={keeper}", "-s", f"TOKEN={SECRET}"),
-        *(
-            "-s",
-            "GITHUB_TOKEN=made-up",
-            "--env",
-            f"KEPT={kept}",
-            "--env",
-            f"GITPLUS_WORKFLOW_DIR={sandbox.home / 'gh-aw'}",
-        ),
-        *options,
-        env={"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{sandbox.home}/no-docker"},
-        status=None,
-    )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
-    return done.stdout, kept
 
 
 def test_compiled_files_pass_actionlint(sandbox):
@@ -186,3 +141,25 @@ def test_a_lock_file_under_act_sends_each_span_once(sandbox, backend):
     assert spans["gh-aw.agent.conclusion"].parent == span["spanId"]
     assert backend.url not in (kept / "env-setup").read_text()
     assert not any(SECRET in path.read_text() for path in kept.rglob("*") if path.is_file())
+
+
+def test_the_action_traces_in_one_job_and_signs_in_another(sandbox):
+    """Each job installs nothing here, since `program` names this Git+."""
+    origin, key = with_origin(sandbox)
+    (sandbox.home / "agent.py").write_text(AGENT)
+    (sandbox.home / "sent.json").write_text(json.dumps(built.traces(built.chat(100, 10))))
+    (action := sandbox.home / "action").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "action.yml", action)
+
+    def job(**inputs):
+        uses = {"uses": "example/gitplus@v1", "with": {"program": str(BIN / "git+"), **inputs}}
+        return {"runs-on": "ubuntu-latest", "steps": [{"uses": CHECKOUT}, uses]}
+
+    command = f"python {sandbox.home}/agent.py {sandbox.home}/sent.json 0 timely"
+    jobs = {"agent": job(run=command), "record": job(key="${{ secrets.GITPLUS_KEY }}") | {"needs": "agent"}}
+    path = write(sandbox.repo, "any.yml", json.dumps({"on": "push", "jobs": jobs}))
+    log, _ = act(sandbox, path, "--local-repository", f"example/gitplus@v1={action}", "-s", f"GITPLUS_KEY={key}")
+    assert "no damage" in log
+    reader = fresh_clone(sandbox, origin, "reader")
+    reader.gitplus("sync", "--fetch-only")
+    assert reader.audit()["usage"]["inputTokens"] == 100

@@ -96,7 +96,7 @@ def test_the_default_has_a_guard(sandbox, endpoint, headers, status):
         {"sandbox": {"agent": "awf"}},
         {"network": {"allowed": ["defaults"]}},
         {"tools": {"bash": True}},
-        {"mcp-servers": {"a": {"command": "a"}}},
+        {"mcp-servers": {"a": {"container": "a"}}},
         {"on": {"slash_command": "go"}},
         {"on": {"pull_request": {"names": ["a"]}}},
         {"engine": {"id": "claude", "max-turns": 3}},

@@ -33,9 +33,15 @@ REJECTED = [
     ({"resource-attributes": {"${{ github.head_ref }}": "a"}}, "attribute name"),
     ({"github-app": {"permissions": {"contents": "read"}}}, "not a known key"),
     ({"github-app": {"app-id": "1"}}, "go together"),
-    *(({key: "direct"}, "Level 3") for key in ("mode", "signals", "capture-content")),
+    ({"mode": "sidecar"}, "`mode` is not understood"),
+    ({"signals": []}, "`signals` is not understood"),
+    ({"signals": ["profiles"]}, "`signals` is not understood"),
+    ({"capture-content": True}, "`capture-content` is not understood"),
+    ({"redact": [7]}, "pattern 1"),
 ]
 BEYOND_THE_SCHEMA = [
+    ({"capture-content": "full"}, "needs a redaction policy"),
+    *(({"redact": [pattern]}, "pattern 1") for pattern in ("(", "a*", "${{ secrets.A }}", "a\nb")),
     ({"endpoint": "http://otel.example.com", "headers": "a=b"}, "plain HTTP"),
     ({"endpoint": "http://otel.example.com", "github-app": {}}, "plain HTTP"),
     ({"endpoint": f"https://me:{SECRET}@otel.example.com"}, "login"),

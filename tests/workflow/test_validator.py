@@ -58,7 +58,6 @@ def test_faults_in_workflow_files(sandbox):
     )
     document = json.loads(sandbox.gitplus("workflow", "validate", path, "--json", status=1).stdout)
     assert {(found["section"], found["line"]) for found in document["findings"]} == {("6.1", 2), ("6.2", 2), ("7.4", 5)}
-    assert "Level 3" in sandbox.gitplus("workflow", "validate", path, "--level", "3", status=2).stderr
 
 
 def test_a_mirror_of_an_older_gh_aw(shared):
@@ -73,6 +72,6 @@ def test_a_mirror_of_an_older_gh_aw(shared):
 
 def test_every_test_on_the_conformance_page_exists():
     page = (ROOT / "docs" / "conformance.md").read_text()
-    source = "".join(path.read_text() for path in Path(__file__).parent.rglob("test_*.py"))
+    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
     assert set(re.findall(r"`(test_\w+)`", page)) - set(re.findall(r"^def (test_\w+)", source, re.MULTILINE)) == set()
     assert set(re.findall(r"`test_t_ot_(\d+)", page)) == {f"{number:03}" for number in range(1, 12)}

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from gitplus.audit.projection import Projection
 from gitplus.audit.sightings import Seen
 from gitplus.records.document import Fact
-from gitplus.records.trace import IMPORT, TRANSCRIPT, TraceHealth, WriterClosed
+from gitplus.records.trace import IMPORT, REPORTED, TRANSCRIPT, TraceHealth, WriterClosed
 
 _REASONS = {
     "agent-killed": "The agent was killed, so its last telemetry may not have been sent.",
@@ -21,6 +21,7 @@ _REASONS = {
     "hook-lost": "A hook's event could not be recorded.",
     "transcript-unread": "The agent's transcript could not be read in full.",
     "malformed": "",  # The count of dropped signals says it.
+    REPORTED: "",  # A doubt, and no loss.
 }
 
 
@@ -56,6 +57,8 @@ def assess(facts: Sequence[Seen[Fact]], lasting: set[str], projection: Projectio
         doubts.insert(0, _nothing_captured(projection, list(distinct.values())))
     elif transcribed := _from_transcripts(projection):
         doubts.insert(0, transcribed)
+    elif any(REPORTED in (report.reasons or ()) for report in distinct.values()):
+        doubts.insert(0, "Reported by a CI job, from files that its agent could have edited.")
     elif not running and not (vouched and vouched >= lasting):
         doubts.append("Nothing says whether the telemetry was sampled or filtered on its way here.")
     return Coverage("degraded" if losses else "unknown" if doubts else "complete", doubts + losses)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gitplus.audit.summing_up import sum_up_in_passing
+from gitplus.capture import token_usage
 from gitplus.capture.normalize import request_digest
 from gitplus.capture.recorder import Recorder
 from gitplus.errors import BadInput, StorageError
@@ -12,6 +13,7 @@ from gitplus.otlp.files import read_requests
 from gitplus.otlp.intake import GROUP_BYTES
 from gitplus.otlp.request import Receipt, Request, Signal
 from gitplus.otlp.signals import Group
+from gitplus.records.trace import REPORTED
 
 
 @dataclass
@@ -31,14 +33,18 @@ def ingest(
     signal: Signal | None = None,
     stage: str | None = None,
     sampling: str = "unknown",
+    reported: bool = False,
 ) -> Ingested:
     """Record the files into one session, going on past what is unreadable. Raises StorageError.
 
     The default session is named after the first request, so reading a file again, or after it grew, repeats nothing.
+    `reported` says that an agent could have edited the files, as is always so of a workflow's.
     """
     result = Ingested(session)
 
-    def route(request: Request, _group: Group, _own: str | None) -> str:
+    def route(request: Request, group: Group, _own: str | None) -> str:
+        nonlocal reported
+        reported |= group.origin.scope.startswith("gh-aw")
         result.session = result.session or f"ingest-{request_digest(request)[:12]}"
         return result.session
 
@@ -51,7 +57,12 @@ def ingest(
     def requests() -> Iterator[tuple[str, Request]]:
         for name in names:
             try:
-                yield from read_requests(name, signal)
+                for where, request in read_requests(name, signal):
+                    try:
+                        yield where, token_usage.as_request(request)
+                    except BadInput as error:
+                        recorder.refused(error)
+                        fault(where, error)
             except BadInput as error:
                 recorder.refused(error)
                 fault(name, error)
@@ -64,7 +75,7 @@ def ingest(
             if not isinstance(answer, Receipt) or answer.rejected:
                 fault(where, f"rejected {answer.reason}" if isinstance(answer, Receipt) else answer)
     result.records = writer.written.total()
-    recorder.close(sampling)
+    recorder.close(sampling, [REPORTED] if reported else [])
     sum_up_in_passing(writer, [result.session] if result.session and result.records else [])
     return result
 

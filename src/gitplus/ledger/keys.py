@@ -106,8 +106,8 @@ def _read(path: Path) -> bytes:
         raise BadInput(f"Cannot read the key {path}: {error.strerror}", _REMEDY) from None
 
 
-def create(path: Path) -> bool:
-    """Make a key at `path`, readable by its owner alone. Returns False if another process did so first."""
+def generate() -> tuple[bytes, str]:
+    """A new key: the text of its private file, and its public line."""
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -115,7 +115,13 @@ def create(path: Path) -> bool:
     encoded = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
     )
+    return encoded, SecretKey(key.private_bytes_raw()).public_line
+
+
+def create(path: Path) -> bool:
+    """Make a key at `path`, readable by its owner alone. Returns False if another process did so first."""
+    encoded, line = generate()
     made = create_private(path, encoded)
     if made:
-        path.with_suffix(".pub").write_text(SecretKey(key.private_bytes_raw()).public_line + "\n")
+        path.with_suffix(".pub").write_text(line + "\n")
     return made

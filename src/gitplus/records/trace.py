@@ -7,6 +7,11 @@ import msgspec
 from gitplus.records.document import Content, Count, Document, Fact, QualifiedId, nullable
 
 SEMCONV_PROFILE = "open-telemetry/semantic-conventions-genai"
+PROXY_SCOPE = "gh-aw-api-proxy"
+REPORTED = "ci-reported"
+"""A reason in a health record: the telemetry came from files that an agent could have edited."""
+RESTATES = "gitplus.restates"
+"""Marks a workflow span that tells again, in the conventions' words, what other spans have told."""
 RUN_TOTALS_MAPPING = "gh-aw/"
 """Agent runs of this mapping sum the calls that were made beside them in their trace, not only those inside them."""
 STAGES = ("sdk-export", "local-collector", "remote-collector", "hook", "embedded", "other")

@@ -54,6 +54,27 @@ def span(
     sys.exit(status)
 
 
+@click.command("record")
+@click.argument("mirrors", type=options.PATH)
+@click.option("--verify", is_flag=True, help="Exit 1 if the records are damaged.")
+@click.option("--policy", is_flag=True, help="Exit 1 if a commit of the pull request or push breaks the policy.")
+@click.option("--comment", is_flag=True, help="Keep a comment from `why` on the pull request. It needs GH_TOKEN.")
+@options.repo
+def record(mirrors: Path, verify: bool, policy: bool, comment: bool, repo: Path | None) -> None:
+    """Sign a run's mirrors into Git, in a job of its own.
+
+    MIRRORS is a folder that holds what the other jobs uploaded. The key is in the variable GITPLUS_KEY. It syncs with
+    origin, and writes the job's summary. A run that cannot be recorded is a warning.
+
+    \b
+    Example:
+      git+ workflow record "$RUNNER_TEMP/mirrors" --verify
+    """
+    from gitplus.workflow.history.record import Wanted, record
+
+    sys.exit(0 if record(_runner(), repo, (repo or Path()) / mirrors, Wanted(verify, policy, comment)) else 1)
+
+
 @click.group("job")
 def job() -> None:
     """The steps that compiled workflows run.
@@ -112,6 +133,25 @@ def conclude(repo: Path | None) -> None:
     runner = _runner()
     with runner.carrying_on("gh_aw.export.failure", "The job's last spans were lost"):
         conclude(runner)
+
+
+@job.command("finish")
+@click.argument("artifacts", type=options.PATH)
+@options.repo
+def finish(artifacts: Path, repo: Path | None) -> None:
+    """End the run's span, at Level 3. Always exits 0.
+
+    ARTIFACTS is a folder that holds what the other jobs uploaded.
+
+    \b
+    Example:
+      git+ workflow job finish "$RUNNER_TEMP/mirrors"
+    """
+    from gitplus.workflow.extended.root import finish
+
+    runner = _runner()
+    with runner.carrying_on("gh_aw.export.failure", "The run's span was lost"):
+        finish(runner, (repo or Path()) / artifacts)
 
 
 def _runner() -> "Runner":

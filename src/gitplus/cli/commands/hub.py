@@ -1,5 +1,6 @@
 """`git+ hub`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,6 +91,30 @@ def grant_command(
         line = members.find_key(writer.membership(), subject)
         members.enact(writer, [members.grant(writer.membership(), line, capabilities, expires, earlier)])
         show_rows(key_rows(writer.membership(), members.fingerprint_of(line)))
+
+
+@command.command("ci-key")
+@click.option("--expires-in", metavar="AGE", help="Such as 90d. What the key signs until then stays valid.")
+@_keys
+@options.repo
+def ci_key_command(expires_in: str | None, key_paths: tuple[Path, ...], repo: Path | None) -> None:
+    """Make and admit a key for CI, and print its secret.
+
+    It may record traces and nothing else. No copy is kept, so pipe it to where the secret belongs.
+
+    \b
+    Example:
+      git+ hub ci-key | gh secret set GITPLUS_KEY && git+ sync
+    """
+    if sys.stdout.isatty():
+        raise BadInput("A secret key is not shown on a terminal", "Run `git+ hub ci-key | gh secret set GITPLUS_KEY`.")
+    expires = ids.now_ms() + durations.milliseconds(expires_in, "--expires-in") if expires_in else None
+    secret, line = keys.generate()
+    with Writer.open(Store.open(repo), terminal.say, key_paths[0] if key_paths else None) as writer:
+        writer.cosigners = list(map(keys.load, key_paths[1:]))
+        members.enact(writer, [members.grant(writer.membership(), line, ["hub.trace"], expires, False)])
+    click.echo(secret, nl=False)
+    terminal.say(f"admitted {members.fingerprint_of(line)}; run `git+ sync` so that CI learns of it")
 
 
 @command.command("revoke")

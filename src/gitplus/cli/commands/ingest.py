@@ -34,7 +34,8 @@ def command(
     """Record saved OTLP into one session, and print its id.
 
     A file is JSON or JSON Lines, or protobuf if it ends in .pb, .binpb or .bin; any may also end in .gz. A dash is
-    standard input. What cannot be read is named and passed over, and the exit status is then 2.
+    standard input. gh-aw's otel.jsonl and token-usage.jsonl are read too. What cannot be read is named and passed over,
+    and the exit status is then 2.
 
     \b
     Example:

@@ -9,12 +9,12 @@ import click
 
 from gitplus.cli import options
 from gitplus.cli.commands._workflow_outcomes import outcomes
-from gitplus.cli.commands._workflow_steps import job, span
+from gitplus.cli.commands._workflow_steps import job, record, span
 from gitplus.cli.terminal import plain, say, show, show_json
 from gitplus.errors import BadInput
 
 
-@click.group("workflow", commands=[job, outcomes, span])
+@click.group("workflow", commands=[job, record, outcomes, span])
 def command() -> None:
     """Trace agentic CI workflows, as gh-aw's specification says.
 
@@ -102,25 +102,23 @@ def compile_(
 
 @command.command("validate")
 @click.argument("files", type=options.PATH, nargs=-1, required=True)
-@click.option("--level", type=click.IntRange(2, 3), default=2, help="The level to judge at: 2, which includes 1.")
+@click.option("--level", type=click.IntRange(2, 3), default=2, help="The level to judge at: 2 (default) or 3.")
 @options.as_json
 @options.repo
 def validate(files: tuple[Path, ...], level: int, as_json: bool, repo: Path | None) -> None:
     """Judge mirrors and workflow files against the specification.
 
     A file that ends in .md, .yml or .yaml is a workflow, and any other is a mirror. An error breaks a MUST, and makes
-    the exit status 1. A warning breaks a SHOULD.
+    the exit status 1. A warning breaks a SHOULD. At Level 3, name the files of all of a run's jobs together.
 
     \b
     Example:
       git+ workflow validate otel.jsonl .github/workflows/triage.lock.yml
     """
     from gitplus.cli import workflow_view
-    from gitplus.workflow.validator.files import validate
+    from gitplus.workflow.validator.files import validate_all
 
-    if level == 3:
-        raise BadInput("Git+ does not validate Level 3", "Leave --level out to judge at Level 2.")
-    findings = {str(file): validate(_in(repo, file)) for file in files}
+    findings = validate_all([_in(repo, file) for file in files], level)
     passed = not any(finding.severity == "error" for found in findings.values() for finding in found)
     if as_json:
         listed = [{"file": file, **dataclasses.asdict(one)} for file, found in findings.items() for one in found]

@@ -7,6 +7,7 @@ from typing import Any
 
 from gitplus.capture.harness.agents import AGENTS
 from gitplus.workflow.compiler import steps
+from gitplus.workflow.compiler.mcp import Routes
 from gitplus.workflow.compiler.steps import Step
 from gitplus.workflow.compiler.support import check_table, refusal
 from gitplus.workflow.contract import expressions
@@ -42,7 +43,9 @@ exec "$@" < "$RUNNER_TEMP/gitplus-prompt.md"
 """
 
 
-def engine_steps(name: str, engine: Table, model: str, prompt: str, minutes: Any, permissions: Any) -> list[Step]:
+def engine_steps(
+    name: str, engine: Table, model: str, prompt: str, minutes: Any, permissions: Any, servers: Routes
+) -> list[Step]:
     """Install the engine, unless `command` names it or the runner has it, and run it."""
     if name not in ENGINES:
         raise refusal(engine.where("id"), f"the engine `{name}` is not one of {', '.join(ENGINES)}, so it")
@@ -51,7 +54,7 @@ def engine_steps(name: str, engine: Table, model: str, prompt: str, minutes: Any
     if not re.fullmatch(r"[\w.-]*", version):
         raise engine.fault("version", "`version` is not a version", "Write one such as 1.2.3, or latest.")
     words = [engine.text("command") or name, *known.arguments, *map(as_text, engine.sequence("args"))]
-    words += ["--model", model] if model else []
+    words += [*(["--model", model] if model else []), *servers.arguments(name)]
     # An expression's value is never script text.
     passed = {f"GITPLUS_WORD_{n}": word for n, word in enumerate(words) if expressions.has_expression(word)}
     line = (f'"$GITPLUS_WORD_{n}"' if f"GITPLUS_WORD_{n}" in passed else shlex.quote(w) for n, w in enumerate(words))
@@ -62,6 +65,7 @@ def engine_steps(name: str, engine: Table, model: str, prompt: str, minutes: Any
         known.key_variable: f"${{{{ {'github.token' if by_permission else known.key} }}}}",
         **engine.table("env"),
         **passed,
+        **servers.env,
         "GITPLUS_PROMPT": prompt,
     }
     title, package = AGENTS[name].title, AGENTS[name].package

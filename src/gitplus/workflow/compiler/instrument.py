@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from gitplus.workflow.compiler import lock, steps
+from gitplus.errors import BadInput
+from gitplus.workflow.compiler import last_jobs, lock, steps
 from gitplus.workflow.compiler.steps import Options, Step
 from gitplus.workflow.compiler.triggers import CONTEXT_INPUT, accept_context, events
 from gitplus.workflow.contract import expressions, variables
 from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.workflow import Contract
-from gitplus.workflow.headers import is_trusted_variable
+from gitplus.workflow.headers import KEY, is_trusted_variable
 
 _OUTPUTS = {
     "setup-trace-id": "trace-id",
@@ -51,10 +52,13 @@ class Instrumenter:
         if not jobs:
             raise workflow.fault("jobs", "this is not an Actions workflow: it has no jobs", "Name a workflow file.")
         trusted = {name: value for name, value in everything.items() if is_trusted_variable(name)}
+        settings = self.contract.settings
+        if (settings.extended.on or settings.record) and self.options.artifact is False:
+            raise BadInput(f"{workflow.file}: Level 3 and `record` read the jobs' artifacts", "Pass --artifact.")
         self._take_credentials(workflow)
         _put(workflow, "env", {**workflow.table("env"), **{k: v for k, v in everything.items() if k not in trusted}})
         secrets = expressions.secrets_in(" ".join(map(as_text, (everything | self._minting()).values())))
-        accept_context(workflow, secrets)
+        accept_context(workflow, [*secrets, *([KEY] if settings.record else [])])
         traced = [name for name in jobs if self._can_trace(jobs.table(name))]
         for name in jobs:
             job = jobs.table(name)
@@ -65,6 +69,20 @@ class Instrumenter:
                 job["with"] = {CONTEXT_INPUT: _first_of(upstream, "setup-aw-context"), **job.table("with")}
         for name in _guarded(jobs, traced) if self.contract.settings.fallback else ():
             jobs[name]["steps"].append(steps.guard())
+        if settings.extended.on:
+            shared = self.describing | trusted | self._minting() | self._unjoined() | self._from_caller()
+            parent = {"GITPLUS_PARENT": _first_of(traced, "setup-traceparent")} if traced else {}
+            self._allow_oidc(last_jobs.add_finish(jobs, traced, self.options, shared | parent | self._collector()))
+        if settings.record:
+            last_jobs.add_record(jobs, self.options)
+
+    def _from_caller(self) -> dict[str, str]:
+        called = CONTEXT_INPUT in events(self.workflow).table("workflow_call").table("inputs")
+        return {"GH_AW_SETUP_AW_CONTEXT": f"${{{{ inputs.{CONTEXT_INPUT} }}}}"} if called else {}
+
+    def _collector(self) -> dict[str, str]:
+        wanted = self.contract.settings.extended.uses_collector
+        return {"GITPLUS_COLLECTOR": "${{ vars.GITPLUS_COLLECTOR }}"} if wanted else {}
 
     def _can_trace(self, job: Table) -> bool:
         if any(step.get("id") == steps.SETUP_ID for step in steps_of(job)):
@@ -92,11 +110,14 @@ class Instrumenter:
         opening: list[Step] = [] if index is None else [*own[: index + 1]]
         shared = self.describing | trusted | self._minting() | self._unjoined()
         start = {"GITPLUS_PARENT": _first_of(upstream, "setup-traceparent")} if upstream else {}
-        if CONTEXT_INPUT in events(self.workflow).table("workflow_call").table("inputs"):
-            start["GH_AW_SETUP_AW_CONTEXT"] = f"${{{{ inputs.{CONTEXT_INPUT} }}}}"
-        end = lock.results(job, needs_of(job), self.workflow["jobs"])
+        start |= self._from_caller()
+        end = lock.results(job, needs_of(job), self.workflow["jobs"]) | self._collector()
+        if self.contract.settings.extended.on and "activated" in job.table("outputs"):
+            end["GITPLUS_ACTIVATED"] = job["outputs"]["activated"]
         if "agent" in needs_of(job):
             end["GH_AW_AGENT_CONCLUSION"] = "${{ needs.agent.result }}"
+        if index is not None and self.contract.settings.extended.uses_collector:
+            raise job.fault("steps", "gh-aw's gateway cannot export through our Collector", "Use `mode: direct`.")
         if index is not None:
             shared |= lock.take_over(own, own[index], trusted)
             start["GITPLUS_ADOPT"] = "true"

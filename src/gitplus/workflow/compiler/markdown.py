@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitplus.errors import BadInput
-from gitplus.workflow.compiler import steps, support, triggers
+from gitplus.workflow.compiler import mcp, steps, support, triggers
 from gitplus.workflow.compiler.engines import engine_steps
 from gitplus.workflow.compiler.instrument import needs_of
 from gitplus.workflow.compiler.prompt import prompt
@@ -104,7 +104,8 @@ def _activation(front: Table, on: Table, roles: list[str], runner: dict[str, Any
 
 def _agent(sources: Sequence[Source], contract: Contract, needs: list[str], runner: dict[str, Any]) -> dict[str, Any]:
     front, engine = sources[0].front, engine_of(sources)
-    reachable = engine.table("env")
+    servers = mcp.routes(sources, contract.identity.engine)
+    reachable = engine.table("env") | servers.env
     held = [*variables.exposed(contract.settings, contract.env | reachable), *filter(is_trusted_variable, reachable)]
     if held:
         remedy = "Remove it, or give the agent a secret of its own."
@@ -118,7 +119,9 @@ def _agent(sources: Sequence[Source], contract: Contract, needs: list[str], runn
     readable = not isinstance(permissions, dict) or permissions.get("contents") in ("read", "write")
     own_checkout = any(isinstance(step, Table) and step.text("uses").startswith("actions/checkout@") for step in before)
     checkout: Step = {"name": "Check out", "uses": steps.CHECKOUT, "with": {"persist-credentials": False}}
-    running = engine_steps(contract.identity.engine, engine, _model(sources), prompt(sources), minutes, permissions)
+    running = engine_steps(
+        contract.identity.engine, engine, _model(sources), prompt(sources), minutes, permissions, servers
+    )
     listed = [*([checkout] if readable and not own_checkout else []), *before, *running, *after]
     return {
         "needs": ["activation", *needs],

@@ -14,8 +14,9 @@ INSTALL_ID, SETUP_ID, CONCLUSION_ID = "gitplus-install", "gitplus-setup", "gitpl
 PROGRAM = f"${{{{ steps.{INSTALL_ID}.outputs.program }}}}"
 CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1"  # v7.0.1
 UPLOAD = "actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a"  # v7.0.1
+DOWNLOAD = "actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c"  # v8.0.1
 
-_INSTALLED = f"steps.{INSTALL_ID}.outputs.program != ''"
+INSTALLED = f"steps.{INSTALL_ID}.outputs.program != ''"
 _POSIX = "runner.os != 'Windows'"
 _is_source = re.compile(r"(?:/|(?:git\+)?(?:https|ssh|file)://)(?:(?!\$\{\{)[ -~])+").fullmatch
 
@@ -78,7 +79,7 @@ def install(options: Options) -> Step:
 def setup(env: dict[str, Any]) -> Step:
     """Only `if-missing: error` makes this step fail. Its exit status 78 says so; any other is a fault of ours."""
     run = '"$GITPLUS" workflow job setup || [ "$?" != 78 ]'
-    return script("Start telemetry", run, {"GITPLUS": PROGRAM, **env}, id=SETUP_ID, if_=_INSTALLED)
+    return script("Start telemetry", run, {"GITPLUS": PROGRAM, **env}, id=SETUP_ID, if_=INSTALLED)
 
 
 def conclusion(env: dict[str, Any]) -> Step:
@@ -90,12 +91,12 @@ def conclusion(env: dict[str, Any]) -> Step:
         "TRACEPARENT": from_setup("traceparent"),
         **env,
     }
-    when = {"if_": f"always() && {_INSTALLED}", "continue_on_error": True, "timeout_minutes": 2}
+    when = {"if_": f"always() && {INSTALLED}", "continue_on_error": True, "timeout_minutes": 2}
     return script("Send telemetry", '"$GITPLUS" workflow job conclude', env, id=CONCLUSION_ID, **when)
 
 
-def upload() -> Step:
-    outputs = f"steps.{CONCLUSION_ID}.outputs"
+def upload(made_by: str = CONCLUSION_ID) -> Step:
+    outputs = f"steps.{made_by}.outputs"
     return {
         "name": "Upload telemetry",
         "if": f"always() && {outputs}.artifact-path != ''",

@@ -10,7 +10,17 @@ from gitplus.workflow.contract.sources import Source
 LOCK_ROUTE = "Run `gh aw compile`, then `git+ workflow compile` on the .lock.yml file that it writes."
 
 _DESCRIPTIVE = ("name", "description", "emoji", "source", "tracker-id", "labels", "metadata", "private")
-_IMPORTABLE = ("imports", "import-schema", "observability", "env", "engine", "steps", "post-steps", "jobs")
+_IMPORTABLE = (
+    "imports",
+    "import-schema",
+    "observability",
+    "env",
+    "engine",
+    "steps",
+    "post-steps",
+    "jobs",
+    "mcp-servers",
+)
 _MAIN_ONLY = (
     *("on", "permissions", "model", "if", "run-name", "concurrency", "timeout-minutes"),
     *("runs-on", "environment", "container", "services"),
@@ -21,7 +31,6 @@ _NEEDS = {
     "network": "gh-aw's firewall",
     "tools": "gh-aw's sandbox",
     "strict": "gh-aw's sandbox",
-    "mcp-servers": "an MCP gateway",
 }
 
 

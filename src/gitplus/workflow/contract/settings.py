@@ -8,6 +8,7 @@ from pathlib import Path
 from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import Entry, one_line, read_entries
+from gitplus.workflow.contract.extended import KEYS, Extended
 from gitplus.workflow.headers import DEFAULT_HEADERS_SECRET
 
 SCHEMA = Path(__file__).with_name("schema.json")
@@ -19,7 +20,6 @@ DEFAULT_ENTRY = Entry(
 MAX_ENDPOINTS = 16
 MAX_CUSTOM_ATTRIBUTES = 48
 
-_RESERVED = ("mode", "signals", "capture-content")
 _is_attribute_name = re.compile(r"[\w./-]{1,128}", re.ASCII).fullmatch
 
 
@@ -43,6 +43,8 @@ class Settings:
     github_app: GitHubApp | None = None
     allowed: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    extended: Extended = field(default_factory=Extended)
+    record: bool | None = None
 
     @property
     def fallback(self) -> bool:
@@ -77,6 +79,10 @@ def resolve(fronts: Sequence[Table], existing: Sequence[Entry] = ()) -> Settings
         settings.github_app = settings.github_app or app
         settings.attributes = _attributes(otlp, "attributes", settings.attributes)
         settings.resource_attributes = _attributes(otlp, "resource-attributes", settings.resource_attributes)
+        settings.extended.add(otlp)
+        record = _record(front.table("observability"))
+        settings.record = record if settings.record is None else settings.record
+    settings.extended.check()
     if declared is None:
         settings.entries = list(existing) or [DEFAULT_ENTRY]
     elif not settings.entries and settings.policy == "error":
@@ -88,14 +94,16 @@ def resolve(fronts: Sequence[Table], existing: Sequence[Entry] = ()) -> Settings
 
 def _block(front: Table) -> Table:
     observability = front.table("observability")
-    observability.allow("otlp")
+    observability.allow("otlp", "record")
     otlp = observability.table("otlp")
-    for key in _RESERVED:
-        if key in otlp:
-            remedy = "Remove it: traces are exported directly, and no content is captured."
-            raise otlp.fault(key, f"`{key}` belongs to Level 3, which Git+ does not implement", remedy)
-    otlp.allow("endpoint", "headers", "if-missing", "attributes", "resource-attributes", "github-app")
+    otlp.allow("endpoint", "headers", "if-missing", "attributes", "resource-attributes", "github-app", *KEYS)
     return otlp
+
+
+def _record(observability: Table) -> bool | None:
+    if not isinstance(record := observability.get("record"), bool | None):
+        raise observability.fault("record", "`record` is not true or false", "Write `record: true`.")
+    return record
 
 
 def _policy(otlp: Table) -> str:

@@ -12,7 +12,7 @@ from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import HIDDEN, Entry, hidden, read_entry
 from gitplus.workflow.contract.settings import Settings
-from gitplus.workflow.headers import ALL_HEADERS, ENDPOINT, ENDPOINTS, HEADERS, is_trusted_variable
+from gitplus.workflow.headers import ALL_HEADERS, ENDPOINT, ENDPOINTS, HEADERS, KEY, is_trusted_variable
 
 RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"
 ATTRIBUTES = "GH_AW_OTLP_ATTRIBUTES"
@@ -45,6 +45,7 @@ def variables(settings: Settings, identity: Identity, own: Mapping[str, Any]) ->
         ENDPOINTS: _json([_listed(entry) for entry in entries]) if entries else "",
         "GH_AW_OTLP_IF_MISSING": "" if settings.policy == "error" else settings.policy,
         ATTRIBUTES: _json(dict(sorted(settings.attributes.items()))) if settings.attributes else "",
+        **settings.extended.variables,
     }
     theirs = {name: value for name, value in own.items() if name in ours or is_trusted_variable(name)}
     return {name: value for name, value in ours.items() if value} | theirs
@@ -91,7 +92,7 @@ def exposed(settings: Settings, env: Mapping[str, Any]) -> list[str]:
     """The variables of `env` that hand one of the exporter's secrets to every step, under a name of their own."""
     texts = [entry.headers for entry in settings.entries]
     texts += [settings.github_app.private_key] if settings.github_app else []
-    held = {name for text in texts for name in expressions.secrets_in(text)}
+    held = {name for text in texts for name in expressions.secrets_in(text)} | ({KEY} if settings.record else set())
     others = {name: as_text(value) for name, value in env.items() if not is_trusted_variable(name)}
     return [name for name, value in others.items() if held.intersection(expressions.secrets_in(value))]
 

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from gitplus.capture import transcript
 from gitplus.capture.child import Child
 from gitplus.capture.harness import Endpoint, wire
 from gitplus.otlp.listen import listen
 from gitplus.otlp.receiver import Receiver
+from gitplus.workflow.extended import calls
 from gitplus.workflow.headers import is_trusted_variable
 from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.collecting import Collector
@@ -41,13 +43,14 @@ def run_agent(runner: Runner, command: Sequence[str]) -> int:
                 run = Run(own.span_id, time.time_ns(), limit_minutes=_minutes(runner))
                 listener, url = listen()
                 cleanup.enter_context(listener)
-                endpoint, collector = Endpoint(url, os.urandom(16).hex()), Collector(own)
+                keep = runner.redactor.content if runner.capture == "full" else None
+                endpoint, collector = Endpoint(url, os.urandom(16).hex()), Collector(own, keep)
                 scratch = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
                 launch = wire(command, env | own.variables, endpoint, Path(scratch))
                 run.engine = runner.get("GH_AW_INFO_ENGINE_ID") or launch.harness or ""
                 run.save(job.folder_of(runner, state.context))
                 finish = Receiver(listener, endpoint.token, collector), collector, run
-                argv, env = launch.argv, launch.env
+                argv, env = launch.argv, launch.env | (transcript.switches(launch.harness) if keep else {})
         status = _run(runner, argv, env)
         if state and finish:
             with runner.carrying_on(_FAILURE, "The agent's telemetry was lost"):
@@ -77,6 +80,8 @@ def _finish(runner: Runner, state: Job, receiver: Receiver, collector: Collector
     run.save(folder)
     for line in state.in_lines(collector.spans()):
         job.record(runner, line, folder / job.WAITING)
+    if runner.signals:
+        calls.save(runner, calls.path_of(folder, run.span_id), collector.projection, collector.content)
     if collector.lost:
         runner.report(_FAILURE, f"{collector.lost} of the agent's requests or signals could not be read")
 

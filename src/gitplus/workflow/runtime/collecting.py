@@ -3,12 +3,12 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from gitplus import __version__
-from gitplus.audit.projection import Invocation, project
+from gitplus.audit.projection import Projection, project
 from gitplus.audit.sightings import Seen, own_span
 from gitplus.audit.totals import TOKEN_FIELDS, total
 from gitplus.capture import normalize
@@ -23,10 +23,12 @@ from gitplus.records.trace import GATEWAY_SCOPE
 from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import Scope, Span, pairs
+from gitplus.workflow.runtime.redaction import STANDARD_CONTENT
 from gitplus.workflow.runtime.usage import Usage
 
 MAX_FACTS = 100_000
 MAX_LINKS = 500_000
+MAX_CONTENTS = 200
 
 _MAX_DEPTH = 256
 _is_name = re.compile(r"[\w.:/-]{1,64}(?: [\w.:/@-]{1,63})?", re.ASCII).fullmatch
@@ -43,8 +45,11 @@ _is_label = re.compile(
 class Collector:
     """Keeps the facts of every signal, and the spans that are model calls, tool calls or agent runs."""
 
-    def __init__(self, run: Context) -> None:
+    def __init__(self, run: Context, keep: Callable[[Any], str] | None = None) -> None:
+        """With `keep`, which filters it, content is set aside in `content`, by span."""
         self.lost = 0
+        self.content: dict[str, dict[str, Any]] = {}
+        self._keep = keep
         self._run = run
         self._facts: list[Fact] = []
         self._lineage = Lineage()
@@ -66,7 +71,7 @@ class Collector:
 
     def usage(self, engine: str) -> Usage:
         """Each call counts once, however many signals told of it."""
-        invocations = self._invocations
+        invocations = self.projection.invocations
         sums, calls = total(invocations), [row.call.fact for row in invocations if row.call]
         read, written, taken = sums.cache_read_input_tokens, sums.cache_write_input_tokens, sums.input_tokens
         if engine == "claude" and taken is not None:
@@ -94,13 +99,13 @@ class Collector:
             yield scope, span
 
     @cached_property
-    def _invocations(self) -> list[Invocation]:
+    def projection(self) -> Projection:
         """Read only once the receiver has stopped."""
-        return project([Seen(fact, str(at), None, at, "", "") for at, fact in enumerate(self._facts)]).invocations
+        return project([Seen(fact, str(at), None, at, "", "") for at, fact in enumerate(self._facts)])
 
     def _complete_calls(self) -> None:
         """Logs are not sent on, so a call's span gets the tokens that only a log told. It is then in our scope."""
-        for call in (row.call for row in self._invocations if row.call and not row.aggregate):
+        for call in (row.call for row in self.projection.invocations if row.call and not row.aggregate):
             spans = [(key[1], seen.fact) for seen in call.sightings if (key := own_span(seen.fact))]
             told = [fact for _, fact in spans if getattr(fact, "usage", None)]
             if (used := call.fact.usage) and spans and not told and spans[0][0] in self._spans:
@@ -120,6 +125,10 @@ class Collector:
         self._lineage.written("", facts)
         wanted = set(map(own_span, facts))
         for group in export.groups:
+            for item in group.items:
+                if self._keep and item.span_id and len(self.content) < MAX_CONTENTS:
+                    for key in item.attributes.keys() & STANDARD_CONTENT:
+                        self.content.setdefault(item.span_id, {})[key] = self._keep(item.attributes[key])
             for span in (item for item in group.items if isinstance(item, signals.Span)):
                 if len(self._parents) < MAX_LINKS:
                     self._parents[span.span_id] = span.parent_id

@@ -1,21 +1,20 @@
 """The last step of a job: end its spans, write them down, send what is waiting, and prepare the artifact."""
 
-import json
 import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from gitplus.workflow.runtime import attributes, context, endpoints, job, mirror, payload
-from gitplus.workflow.runtime.delivery import Delivery, deliver
+from gitplus.records.trace import RESTATES
+from gitplus.workflow.runtime import artifact, attributes, context, endpoints, job
+from gitplus.workflow.runtime.delivery import deliver
 from gitplus.workflow.runtime.job import Job
-from gitplus.workflow.runtime.payload import Payload
+from gitplus.workflow.runtime.payload import Payload, Span
 from gitplus.workflow.runtime.results import closing_spans
 from gitplus.workflow.runtime.runner import Runner
 
 FLUSH_SECONDS = 10
-MANIFEST_VERSION = 1
 
 _is_built_in = re.compile(r"gh-aw\..+\.(?:setup|conclusion|agent)").fullmatch
 
@@ -35,7 +34,16 @@ def conclude(runner: Runner) -> None:
     elsewhere = _gathered(runner, state, _read(runner, folder / job.SENT), seen)
     waiting = [*_read(runner, folder / job.WAITING), *(_from_gh_aw(runner, state) if state.adopted else ())]
     waiting = _gathered(runner, state, waiting, seen)
-    closing = [job.record(runner, state.wrap(span)) for span in closing_spans(runner, state)]
+    ended = closing_spans(runner, state)
+    closing = [job.record(runner, state.wrap(span)) for span in ended]
+    if runner.signals:
+        from gitplus.workflow.extended import hierarchy, ids, shipping
+
+        root = state.root or ids.root_of(runner, setup, detached=False)
+        native = hierarchy.job_spans(runner, state, root, ended)
+        own = root._replace(span_id=native[0].span_id)
+        shipping.ship(runner, state, shipping.Extras(own, native, opening, closing, waiting, elsewhere))
+        return
 
     usable = endpoints.resolve(runner).usable if setup.sampled else {}
     work = {
@@ -43,8 +51,8 @@ def conclude(runner: Runner) -> None:
         for place, destination in usable.items()
     }
     deliveries = deliver(runner, work, FLUSH_SECONDS)
-    with runner.carrying_on(job.MIRROR_FAILURE, "The artifact was not written"):
-        _write_artifact(runner, state, [*opening, *elsewhere, *waiting, *closing], deliveries)
+    payloads = [*opening, *elsewhere, *waiting, *closing]
+    artifact.write(runner, state, artifact.new_folder(runner, state), payloads, deliveries, {})
 
 
 def _read(runner: Runner, path: Path) -> list[Payload]:
@@ -73,31 +81,10 @@ def _gathered(runner: Runner, state: Job, payloads: list[Payload], seen: set[str
     This step knows the credentials, and theirs did not. Nor can they pass a span off as a built-in one.
     """
     fresh = {span.span_id: (scope, span) for written in payloads for _, scope, span in written.walk()}
-    kept = [(scope, span) for scope, span in fresh.values() if not (span.span_id in seen or _is_built_in(span.name))]
+    kept = [(scope, span) for scope, span in fresh.values() if not (span.span_id in seen or _poses(span))]
     seen.update(fresh)
     return [runner.redactor.payload(line) for line in state.in_lines(kept)]
 
 
-def _write_artifact(runner: Runner, state: Job, payloads: list[Payload], deliveries: dict[int, Delivery]) -> None:
-    """A new folder, so that it holds these two files and nothing that an earlier step put there."""
-    folder = job.folder_of(runner, state.context) / f"artifact-{state.context.child().span_id}"
-    data = b"".join(payload.encode(line) + b"\n" for line in payloads)
-    manifest = {
-        "schemaVersion": MANIFEST_VERSION,
-        "traceId": state.context.trace_id,
-        "sampled": state.context.sampled,
-        "redaction": "default",
-        "signals": {"spans": sum(1 for line in payloads for _ in line.walk())},
-        "files": {"otel.jsonl": {"lines": len(payloads), "bytes": len(data)}},
-        "endpoints": [
-            {"endpoint": place, "complete": sent.whole and not sent.rejected} for place, sent in deliveries.items()
-        ],
-        "diagnostics": [
-            {key: runner.redactor.text(value) if isinstance(value, str) else value for key, value in told.items()}
-            for told in (*state.diagnostics, *runner.diagnostics)
-        ],
-    }
-    mirror.replace(folder / "otel.jsonl", data)
-    mirror.replace(folder / "manifest.json", json.dumps(manifest, indent=2).encode() + b"\n")
-    name = f"otel-{runner.get('GITHUB_JOB') or 'job'}-{state.context.span_id}"
-    runner.hand_on("GITHUB_OUTPUT", {"artifact-name": name, "artifact-path": str(folder)})
+def _poses(span: Span) -> bool:
+    return bool(_is_built_in(span.name)) or RESTATES in span.told

@@ -81,13 +81,21 @@ def event_of(runner: Runner) -> dict[str, Any]:
 
 def caller_of(runner: Runner, event: dict[str, Any]) -> dict[str, Any]:
     """The `aw_context` that a calling or dispatching workflow passed."""
-    given = runner.get("GH_AW_SETUP_AW_CONTEXT")
-    if not given:
-        holders = (json_object(event.get(key)) for key in ("inputs", "client_payload"))
-        given = next((holder["aw_context"] for holder in holders if holder.get("aw_context")), "")
+    given = runner.get("GH_AW_SETUP_AW_CONTEXT") or _dispatched_with(event)
     if given and not json_object(given) and given != "{}":
         runner.report("gh_aw.context.invalid", "aw_context is not a JSON object, and was ignored")
     return json_object(given)
+
+
+def is_dispatched(event: dict[str, Any], caller: dict[str, Any]) -> bool:
+    """Whether `caller` started this run and went on. One that calls a workflow waits for it."""
+    traced = caller.get("otel_trace_id") or caller.get("traceparent")
+    return bool(traced) and caller == json_object(_dispatched_with(event))
+
+
+def _dispatched_with(event: dict[str, Any]) -> object:
+    holders = (json_object(event.get(key)) for key in ("inputs", "client_payload"))
+    return next((holder["aw_context"] for holder in holders if holder.get("aw_context")), "")
 
 
 def _trace_of_run(runner: Runner) -> str:

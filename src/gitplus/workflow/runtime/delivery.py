@@ -31,6 +31,17 @@ class Delivery:
     def whole(self) -> bool:
         return self.answered == self.items
 
+    @property
+    def complete(self) -> bool:
+        return self.whole and not self.rejected
+
+    @property
+    def cause(self) -> str:
+        """The class of its failure."""
+        if self.failure.startswith(("HTTP 4", "HTTP 5")):
+            return f"http_{self.failure[5]}xx"
+        return "rejected" if self.whole else "unavailable" if self.failure else "timeout"
+
 
 def deliver(
     runner: Runner, work: Mapping[int, tuple[Destination, Sequence[Payload]]], seconds: float
@@ -67,7 +78,7 @@ def report(runner: Runner, signal: Signal, deliveries: Mapping[int, Delivery], s
             reason = "it rejected them" if delivery.whole else delivery.failure or f"no answer in {seconds:g} s"
             message = f"{lost} of {delivery.items} {_ITEMS[signal]}(s) did not reach endpoint {place} ({reason})"
             counts = {"endpoint": place, "lost": lost, "spans" if signal == "traces" else signal: delivery.items}
-            runner.report("gh_aw.export.failure", message, "warning", **counts)
+            runner.report("gh_aw.export.failure", message, "warning", cause=delivery.cause, **counts)
 
 
 def for_signal(destination: Destination, signal: Signal) -> Destination:

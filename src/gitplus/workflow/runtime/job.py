@@ -15,9 +15,9 @@ from gitplus.otlp.signals import STATUS_ERROR
 from gitplus.workflow.runtime import mirror, payload
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import INTERNAL, SCOPE, Payload, Scope, Span, Status, pairs
-from gitplus.workflow.runtime.runner import Runner
+from gitplus.workflow.runtime.runner import JOB_FOLDER, Runner
 
-VARIABLE = "GITPLUS_JOB"
+VARIABLE = JOB_FOLDER
 """Names the job's folder for every step after setup."""
 WAITING, SENT = "waiting.jsonl", "sent.jsonl"
 MIRROR_FAILURE = "gh_aw.mirror.write_failure"
@@ -41,6 +41,8 @@ class Job(msgspec.Struct):
     delivered: list[int] = []
     """The endpoints that have the setup span."""
     diagnostics: list[dict[str, Any]] = []
+    root: Context | None = None
+    """The run's span, at Level 3."""
 
     @property
     def since(self) -> int:

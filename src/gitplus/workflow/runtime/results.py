@@ -72,7 +72,7 @@ def _agent_span(runner: Runner, state: Job, run: Run, told: dict[str, Any], now:
         state.context._replace(span_id=run.span_id),
         state.context.span_id,
         (min(run.start, now), min(run.end or now, now)),
-        attributes.with_custom(runner, told | known(own)),
+        attributes.with_custom(runner, told | {"gh-aw.turns": None} | known(own)),
         CLIENT,
         (reason, f"agent {reason}") if failed else None,
     )

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from gitplus.errors import GitPlusError
-from gitplus.workflow.headers import SIGNALS
+from gitplus.workflow.headers import AUTHORIZED, CAPTURE, PATTERNS, SIGNALS
 from gitplus.workflow.runtime import mirror
 from gitplus.workflow.runtime.redaction import Redactor
 
 DEFAULT_FOLDER = "/tmp/gh-aw"
+JOB_FOLDER = "GITPLUS_JOB"
+DIAGNOSTICS = "diagnostics.jsonl"
+"""In the job's folder: what any step has reported, where logs are exported."""
 
 
 class Runner:
@@ -28,7 +31,11 @@ class Runner:
         self.in_actions = self.get("GITHUB_ACTIONS") == "true"
         self.signals = self.get(SIGNALS).replace(",", " ").split()
         """What to export at Level 3. At Level 2 it is empty."""
-        self.redactor = Redactor()
+        self._patterns = environ.get(PATTERNS, "").splitlines()
+        self.wants_content = self.get(CAPTURE) == "full"
+        allowed = self.wants_content and bool(self._patterns) and self.get(AUTHORIZED).lower() == "true"
+        self.capture = "full" if allowed else "metadata" if self.get(CAPTURE) in ("full", "metadata") else "none"
+        self.redactor = Redactor((), self._patterns, content=allowed)
         self.diagnostics: list[dict[str, Any]] = []
         self._secrets: set[str] = set()
 
@@ -42,7 +49,7 @@ class Runner:
             if secret not in self._secrets and self.in_actions:
                 self.command("add-mask", secret)
             self._secrets.add(secret)
-        self.redactor = Redactor(self._secrets)
+        self.redactor = Redactor(self._secrets, self._patterns, content=self.capture == "full")
 
     def command(self, name: str, value: str = "") -> None:
         """Give the runner a workflow command. Its value cannot start another."""
@@ -53,6 +60,9 @@ class Runner:
         message = self.redactor.text(message)
         told = {"event": event, "severity": severity, "message": message, **fields}
         self.diagnostics.append(told | {"timeUnixNano": str(time.time_ns())})
+        if "logs" in self.signals and self.get(JOB_FOLDER):
+            with suppress(OSError):
+                mirror.append(Path(self.get(JOB_FOLDER), DIAGNOSTICS), json.dumps(self.diagnostics[-1]).encode())
         with suppress(OSError):
             annotation = f"::{severity} title={event}::" if self.in_actions and severity != "info" else "git+: "
             line = message if self.in_actions and severity != "info" else json.dumps(told)

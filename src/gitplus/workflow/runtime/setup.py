@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from gitplus.workflow.headers import ENDPOINT
+from gitplus.workflow.extended import ids
+from gitplus.workflow.headers import ENDPOINT, MODE
 from gitplus.workflow.runtime import attributes, context, endpoints, job, mirror
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.delivery import deliver
@@ -32,20 +33,24 @@ def set_up(runner: Runner) -> int:
     if theirs and theirs.span_id:
         state = Job(theirs, time.time_ns(), resource, common, adopted=True)
         span = _adopt(runner, state, start)
-        state.setup = runner.redactor.payload(state.wrap(span))
     else:
         parent = context.incoming(runner, caller)
         state = Job(parent.child(), time.time_ns(), resource, common)
         span = _span(runner, state, parent.span_id, start)
-        state.setup = job.record(runner, state.wrap(span))
         _install_helpers(runner)
     _announce(runner, state, span.parent_span_id)
+    if runner.signals:
+        state.root = ids.root_of(runner, state.context, detached=context.is_dispatched(event, caller))
+        if not span.parent_span_id and state.root.trace_id == span.trace_id:  # Or the trace would have two roots.
+            span.parent_span_id = ids.job_of(state.root, span.span_id).span_id
+    state.setup = job.record(runner, state.wrap(span), mirrored=state.adopted)
     state.save(runner)
 
     found = endpoints.resolve(runner)
     if runner.get(ENDPOINT) in found.refused:  # No gateway or SDK may use what we refused to.
         runner.hand_on("GITHUB_ENV", {ENDPOINT: ""})
-    if state.context.sampled:
+    at_once = not runner.signals or ("traces" in runner.signals and runner.get(MODE) in ("", "direct"))
+    if state.context.sampled and at_once:
         work = {place: (destination, [state.setup]) for place, destination in found.usable.items()}
         state.delivered = [place for place, sent in deliver(runner, work, FLUSH_SECONDS).items() if sent.whole]
     state.diagnostics = runner.diagnostics

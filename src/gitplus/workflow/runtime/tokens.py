@@ -13,7 +13,7 @@ from gitplus.otlp.export import NoRedirects
 from gitplus.workflow.runtime.runner import Runner, json_object
 
 _SECONDS = 5
-_MAX_REPLY_BYTES = 2**20
+_MAX_REPLY_BYTES = 2**24
 
 
 def mint(runner: Runner) -> str:
@@ -59,11 +59,19 @@ def _signed_claim(app_id: str, pem: str) -> str:
 
 
 def _ask(url: str, bearer: str, body: object = None) -> dict[str, Any]:
+    try:
+        return json_object(ask(url, bearer, body))
+    except GitPlusError as error:
+        problem = f"GitHub gave no token for the OTLP endpoints ({error.problem})"
+        raise GitPlusError(problem, "Check `github-app`.") from None
+
+
+def ask(url: str, bearer: str, body: object = None, method: str | None = None) -> object:
+    """One request to GitHub's API. Raises GitPlusError, which quotes neither the request nor the reply."""
     headers = {"Authorization": f"Bearer {bearer}", "Accept": "application/json", "Content-Type": "application/json"}
     try:
-        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers)
+        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers, method=method)
         with urllib.request.build_opener(NoRedirects).open(request, timeout=_SECONDS) as reply:
-            return json_object(reply.read(_MAX_REPLY_BYTES))
-    except (OSError, ValueError) as error:
-        reason = f"HTTP {error.code}" if isinstance(error, urllib.error.HTTPError) else "no answer"
-        raise GitPlusError(f"GitHub gave no token for the OTLP endpoints ({reason})", "Check `github-app`.") from None
+            return json.loads(reply.read(_MAX_REPLY_BYTES))
+    except (OSError, ValueError, RecursionError) as error:
+        raise GitPlusError(f"HTTP {error.code}" if isinstance(error, urllib.error.HTTPError) else "no answer") from None

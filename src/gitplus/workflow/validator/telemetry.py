@@ -18,6 +18,7 @@ from gitplus.workflow.runtime import payload, redaction
 from gitplus.workflow.runtime.attributes import SYSTEMS
 from gitplus.workflow.runtime.payload import SCOPE, Attributed, Scope, Span
 from gitplus.workflow.runtime.runner import json_object
+from gitplus.workflow.validator.extended import Hierarchy, other_signal
 from gitplus.workflow.validator.findings import Finding, must, should
 
 _BUILT_IN = re.compile(r"gh-aw\.(.+)\.(setup|conclusion|agent)").fullmatch
@@ -32,19 +33,22 @@ _CONCLUSION = (
     "otlp.export_errors",
 )
 _OUTCOME = ("type", "result", "source_run_id", "source_workflow", "repo")
-_unbounded = re.compile(r"[0-9a-f]{32}|\d{7}|#\d|://").search
 
 
 class Judge:
     """Memory holds ids, never whole spans."""
 
-    def __init__(self) -> None:
+    def __init__(self, hierarchy: Hierarchy | None = None) -> None:
+        self._hierarchy = hierarchy
+        self._file = ""
+        self._has_jobs = True
         self._phases: dict[tuple[str, str], str] = {}
         self._agents: list[tuple[int, str, str]] = []
         self._conclusions: Counter[tuple[str, str]] = Counter()
         self._traces: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
 
     def mirror(self, path: Path) -> Iterator[Finding]:
+        self._file = str(path)
         try:
             with path.open("rb") as file:
                 for number, line in enumerate(iter(lambda: within_limit(file.readline(MAX_BODY_BYTES + 1)), b""), 1):
@@ -52,6 +56,8 @@ class Judge:
                         yield from self._line(number, text)
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror}", "Check its name and permissions.") from None
+        if not self._has_jobs and not any(self._phases.values()):
+            return
         if "setup" not in self._phases.values():
             yield must("9.2", 1, "there is no built-in setup span")
         elif not self._conclusions:
@@ -72,11 +78,18 @@ class Judge:
                 yield must("14", number, f"a line is not valid OTLP JSON, at `{field[0]}`")
             elif not document.keys() & {"resourceLogs", "resourceMetrics"}:
                 yield must("14", number, "a line has no `resourceSpans`")
+            elif self._hierarchy:
+                self._has_jobs = False
+                yield from other_signal(number, "logs" if "resourceLogs" in document else "metrics", text)
             return
         for resource, scope, span in found.walk():
             yield from _any_span(number, span)
+            opted_in = bool(self._hierarchy) and span.told.get(redaction.CAPTURED) == "full"
             for holder in (resource, span, *span.events, *span.links):
-                yield from _privacy(number, holder)
+                yield from _privacy(number, holder, redaction.STANDARD_CONTENT if opted_in else ())
+            if self._hierarchy:
+                self._has_jobs &= "cicd.pipeline.result" not in span.told
+                yield from self._hierarchy.add(self._file, number, span)
             yield from self._place(number, resource.told, span)
             if built_in := _BUILT_IN(span.name):
                 yield from _identity(number, resource.told, scope)
@@ -108,7 +121,7 @@ def _any_span(number: int, span: Span) -> Iterator[Finding]:
         yield must("4.4", number, "a span's times are not nanoseconds since 1970")
     if int(span.end_time_unix_nano) < start:
         yield must("4.4", number, "a span ends before it starts")
-    if _unbounded(span.name) and not span.name.startswith(("chat ", "generate_content ")):
+    if redaction.is_unbounded(span.name) and not span.name.startswith(("chat ", "generate_content ")):
         yield must("9.9", number, "a span's name holds an id, a number or a URL")
     if span.failed and "error.type" not in told:
         yield must("10.5", number, "a failed span has no `error.type`")
@@ -125,19 +138,19 @@ def _any_span(number: int, span: Span) -> Iterator[Finding]:
         yield from (should("13.3", number, f"an outcome span has no `gh-aw.outcome.{name}`") for name in lacking)
 
 
-def _privacy(number: int, holder: Attributed) -> Iterator[Finding]:
+def _privacy(number: int, holder: Attributed, content: tuple[str, ...]) -> Iterator[Finding]:
     if len(holder.attributes) > redaction.MAX_ATTRIBUTES:
         yield should("15.4", number, f"a record has more than {redaction.MAX_ATTRIBUTES} attributes")
     for key, value in holder.told.items():
         name = DEFAULT.scrub(key)[:64]
         texts = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
-        if redaction.is_content(key):
+        if redaction.is_content(key) and key not in content:
             yield must("15.2", number, f"`{name}` holds content")
         if any(DEFAULT.finds(text) for text in texts) or (redaction.is_header(key) and is_sensitive(key)):
             yield must("15.1", number, f"`{name}` holds a credential")
         elif is_sensitive(key) and any(text.upper() != redaction.REDACTED for text in texts):
             yield should("15.1", number, f"`{name}` is named like a credential, and is not redacted")
-        if any(len(text) > redaction.MAX_VALUE for text in texts):
+        if key not in content and any(len(text) > redaction.MAX_VALUE for text in texts):
             yield should("15.4", number, f"`{name}` is longer than {redaction.MAX_VALUE:,} characters")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gitplus.errors import BadInput
-from gitplus.workflow.compiler import lock, steps
+from gitplus.workflow.compiler import last_jobs, lock, steps
 from gitplus.workflow.compiler.files import contract_of
 from gitplus.workflow.compiler.instrument import needs_of, steps_of
 from gitplus.workflow.contract import expressions, variables
@@ -15,7 +15,7 @@ from gitplus.workflow.headers import DEFAULT_HEADERS_SECRET, ENDPOINT, ENDPOINTS
 from gitplus.workflow.validator.findings import Finding, must, should
 
 _SECTIONS = (
-    ("Level 3", "5.6"),
+    *((f"`{key}", "5.6") for key in ("mode", "signals", "capture-content")),
     ("if-missing", "5.5"),
     ("repeated", "5.8"),
     ("resource attributes", "15.1"),
@@ -75,10 +75,12 @@ def _job(job: Table, jobs: Table) -> Iterator[Finding]:
     ours = [step for step in own if step.get("id") in (steps.SETUP_ID, steps.CONCLUSION_ID)]
     theirs = None if index is None else own[index]
     for step in own:
-        if not (step in ours or step is theirs or lock.may_hold_headers(step)):
+        if not (step in ours or step is theirs or step.get("id") == last_jobs.FINISH or lock.may_hold_headers(step)):
             yield from _shared(step.table("env"), "the agent" if lock.is_engine(step) else "an ordinary step")
         if re.search(r'"opentelemetry":\s*\{[^{}]*(?:\$\{[^{}]*\}[^{}]*)*"headers"', step.text("run")):
             yield must("6.5", _line(step, "run"), "the gateway's configuration holds the exporter's headers")
+    if any(step.get("id") in (last_jobs.FINISH, last_jobs.RECORD) for step in own):
+        return
     if not (ours or theirs):
         yield must("7.4", _line(job), "a job has no setup step, so it is in no trace")
     elif theirs and not ours:

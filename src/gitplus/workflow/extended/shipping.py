@@ -1,0 +1,100 @@
+"""Ends a job at Level 3: each signal is mirrored, sent directly or through a Collector, and put in the artifact."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitplus.errors import GitPlusError
+from gitplus.otlp.request import Signal
+from gitplus.workflow.extended import collector, events, hierarchy, measures
+from gitplus.workflow.headers import MODE
+from gitplus.workflow.runtime import artifact, delivery, endpoints, job, mirror
+from gitplus.workflow.runtime.context import Context
+from gitplus.workflow.runtime.delivery import Batches, Delivery
+from gitplus.workflow.runtime.job import Job
+from gitplus.workflow.runtime.logs import Logs
+from gitplus.workflow.runtime.metrics import Metrics
+from gitplus.workflow.runtime.payload import SCOPE, Payload, Scope, Span
+from gitplus.workflow.runtime.runner import DIAGNOSTICS, Runner, json_object
+
+SECONDS: dict[Signal, float] = {"traces": 10, "metrics": 5, "logs": 5}
+
+Send = Callable[[Signal, Batches, Batches], dict[int, Delivery]]
+"""Takes the requests for every endpoint, and those for the endpoints that lack the setup span."""
+
+
+@dataclass
+class Extras:
+    """`own` is the span that the job's logs belong to. The rest is Level 2's, already mirrored and filtered."""
+
+    own: Context
+    native: list[Span]
+    opening: Sequence[Payload] = ()
+    closing: Sequence[Payload] = ()
+    waiting: Sequence[Payload] = ()
+    elsewhere: Sequence[Payload] = ()
+
+
+def ship(runner: Runner, state: Job, extras: Extras) -> None:
+    """Traces go first and logs last, so that each can tell of the failures before it."""
+    scope = Scope(SCOPE, str(state.resource.get("service.version", "")))
+    native = [job.record(runner, line) for line in state.in_lines((scope, span) for span in extras.native)]
+    folder, companions = artifact.new_folder(runner, state), {}
+    deliveries: dict[int, Delivery] = {}
+    with ExitStack() as cleanup:
+        send = _sender(runner, state, folder, cleanup)
+        if state.context.sampled and "traces" in runner.signals:
+            fresh = [*extras.closing, *native, *extras.waiting]
+            deliveries = send("traces", list(delivery.batches_of(fresh)), list(delivery.batches_of(extras.opening)))
+        signal: Signal
+        for signal, build in (("metrics", _metrics), ("logs", _logs)):
+            if signal in runner.signals and (built := build(runner, state, extras)):
+                line = built.encode()
+                companions[signal] = line, len(built)
+                with runner.carrying_on(job.MIRROR_FAILURE, f"The mirror of {signal} was not written"):
+                    mirror.append(runner.folder / artifact.companion(signal), line, rotate=True)
+                for place, sent in send(signal, [(line, len(built))], []).items():
+                    deliveries[place] = deliveries.get(place, sent) if sent.complete else sent
+    payloads = [*extras.opening, *extras.elsewhere, *extras.waiting, *extras.closing, *native]
+    artifact.write(runner, state, folder, payloads, deliveries, companions)
+
+
+def _sender(runner: Runner, state: Job, folder: Path, cleanup: ExitStack) -> Send:
+    """Under `collector`, nothing is ever sent directly."""
+    usable, mode = endpoints.resolve(runner).usable, runner.get(MODE) or "direct"
+
+    def directly(signal: Signal, batches: Batches, opening: Batches) -> dict[int, Delivery]:
+        work = {place: (to, batches if place in state.delivered else opening + batches) for place, to in usable.items()}
+        return delivery.dispatch(runner, signal, work, SECONDS[signal])
+
+    program = collector.program(runner)
+    if mode == "direct" or (mode == "auto" and not program):
+        return directly
+    loss = "The Collector is not used" if mode == "auto" else "Nothing was exported through the Collector"
+    with runner.carrying_on("gh_aw.export.failure", loss):
+        if not program:
+            raise GitPlusError("there is none. Put otelcol-contrib on PATH, or set the variable GITPLUS_COLLECTOR")
+        running = cleanup.enter_context(collector.running(runner, program, usable, folder))
+        return lambda signal, batches, opening: running.send(signal, opening + batches, SECONDS[signal])
+    return directly if mode == "auto" else lambda *_: {place: Delivery(1) for place in usable}
+
+
+def _metrics(runner: Runner, state: Job, extras: Extras) -> Metrics:
+    metrics = Metrics(state.resource, hierarchy.times_of(extras.native[0])[0])
+    measures.of_spans(runner, metrics, extras.native)
+    measures.of_files(runner, metrics, state, extras.own)
+    measures.of_failures(metrics, [*state.diagnostics, *runner.diagnostics], extras.own)
+    return metrics
+
+
+def _logs(runner: Runner, state: Job, extras: Extras) -> Logs:
+    logs = Logs(state.resource, runner.redactor)
+    between = map(json_object, mirror.lines(job.folder_of(runner, state.context) / DIAGNOSTICS))
+    ours = [*state.diagnostics, *runner.diagnostics]
+    events.of_diagnostics(logs, [*ours, *(said for said in between if said not in ours)], extras.own)
+    events.of_spans(logs, extras.native, (span for line in extras.waiting for _, _, span in line.walk()))
+    if runner.get("GITHUB_JOB") == "agent":
+        for _, _, conclusion in (found for line in extras.closing[-1:] for found in line.walk()):
+            events.of_output(logs, conclusion, extras.own)
+    return logs
