@@ -136,6 +136,16 @@ def test_an_export_holds_content_only_when_asked(scene, tmp_path):
     assert "--html" in scene.sandbox.gitplus("export", status=2).stderr
 
 
+def test_nor_does_it_hold_what_a_revoked_key_wrote(sandbox):
+    sandbox.gitplus("hub", "init")
+    sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key := sandbox.home / "other")
+    sandbox.gitplus("hub", "grant", f"{key}.pub")
+    sandbox.gitplus("session", "open", "--session", "s", "--prompt", scenes.PROMPT, "--key", key)
+    sandbox.gitplus("hub", "revoke", f"{key}.pub", "--reason", "compromised")
+    assert sandbox.json("session", "show")["untrusted"]["prompts"]
+    assert scenes.PROMPT not in sandbox.gitplus("export", "--html").stdout
+
+
 def test_the_browser_gets_the_token_from_a_private_file_and_not_from_its_command_line(sandbox, tmp_path):
     os.mkfifo(told := tmp_path / "told")
     sandbox.env["BROWSER"] = f"sh -c 'echo \"$0\" > {told}' %s"

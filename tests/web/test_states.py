@@ -45,11 +45,14 @@ def test_a_clone_says_to_sync_and_shows_what_a_sync_lands(sandbox, window, tmp_p
         window.open(ui)
         window.sees("Records are not fetched", "git+ sync")
         clone.record(call())
+        clone.gitplus("session", "open", "--session", "s", "--prompt", "A newcomer's prompt")
         clone.gitplus("sync")
         window.sees("gemini", "Verified", within="[role=rowgroup]")
         window.rows().filter(has_text="Partly counted").click()
-        window.sees("Signer not admitted: 1 record", "git+ hub grant SHA256:", "Summed apart")
+        window.sees("Signer not admitted: 2 records", "git+ hub grant SHA256:", "Summed apart")
         assert "100" not in window.page.locator(".stats").inner_text()
+        window.page.get_by_role("link", name="Work").click()
+        window.sees("Prompts: not trusted", "A newcomer's prompt")
 
 
 def test_redacted_and_damaged_records_say_what_to_do(sandbox, ui, window):

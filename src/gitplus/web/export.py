@@ -13,13 +13,18 @@ from gitplus.web.views.invocation import entry_document, signed
 from gitplus.web.views.session import overview_of
 from gitplus.web.views.timeline import row_document
 
-_CONTENT = ("title", "instructions", "prompts", "notes", "decisions")
+_WITHOUT_CONTENT = {
+    *("session", "startedAt", "spanMs", "imported", "agentName", "branches", "commits", "pulls", "absentText"),
+    *("usage", "unadmittedUsage", "lanes", "columns", "series", "compactions"),
+    *("coverage", "coverageReasons", "trust", "advice", "verifiedRecords", "orderAttested"),
+}
+"""What is known to be safe, so that a new field of the overview stays out."""
 
 
 def html(session: Session, *, content: bool) -> str:
     """Without `content`, no pack or work tree is read, and what people wrote is left out."""
     flight = Flight(session).with_content() if content else Flight(session)
-    overview = {name: value for name, value in overview_of(flight).items() if content or name not in _CONTENT}
+    overview = {name: value for name, value in overview_of(flight).items() if content or name in _WITHOUT_CONTENT}
     answers: dict[str, object] = {"overview": overview, "rows": {"rows": list(map(row_document, flight.entries))}}
     for entry in flight.entries:
         answers[f"invocations/{entry.id}"] = document = entry_document(entry, "")

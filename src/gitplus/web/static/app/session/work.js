@@ -6,21 +6,25 @@ import { recorded } from "app/recorded.js";
 import { address } from "app/route.js";
 import { Decision } from "app/views/work.js";
 
-export function Work({ session }) {
-  const { prompts = [], decisions = [], notes = [], commits, pulls } = session;
+function sections({ prompts = [], decisions = [], notes = [], commits = [], pulls = [] }) {
   const commit = (id) => html`
     <p class="mono">
       ${recorded ? id : html`<a href=${address(["commits", id])}>${format.oid(id, 12)}</a>`}
     </p>
   `;
   const quoted = (text) => html`<blockquote>${text}</blockquote>`;
-  const parts = Object.entries({
+  return Object.entries({
     Prompts: prompts.map((one) => quoted(one.prompt)),
     Decisions: decisions.map((one) => html`<${Decision} decision=${one} />`),
     Commits: commits.map(commit),
     "Pull requests": pulls.map((pull) => html`<p>${pull}</p>`),
     Notes: notes.map(quoted),
   }).filter(([, items]) => items.length);
+}
+
+export function Work({ session }) {
+  const doubted = ([title, items]) => [`${title}: not trusted, since the signer is revoked or not admitted`, items];
+  const parts = [...sections(session), ...sections(session.untrusted ?? {}).map(doubted)];
   const why =
     recorded?.content === false
       ? "This export leaves out prompts, decisions and notes."
