@@ -54,7 +54,7 @@ SECRETS = {
 def traces():
     failed = {"code": 2}
     return otlp.traces(
-        otlp.chat(100, 10),
+        otlp.chat(100, 10, events=[otlp.event("gen_ai.attempt", told) for told in ({"error.type": "429"}, {})]),
         otlp.chat(20, 2, {"error.type": "503"}, status=failed),
         otlp.tool("read", {"error.type": "denied"}, status=failed),
     )
@@ -98,6 +98,10 @@ def test_a_run_has_its_hierarchy_metrics_and_logs(sandbox, backend, down):
         *("job.setup.completed", "job.finalization.started", "agent.retry", "policy.decision", "export.failure")
     }
 
+    assert [event.name for span in native if span.name == "chat gpt-4o" for event in span.raw.events] == [
+        "gh_aw.model.retry"
+    ]
+
     found = points(backend.requests)
 
     def total(name, field, **wanted):
@@ -123,6 +127,7 @@ def test_a_run_has_its_hierarchy_metrics_and_logs(sandbox, backend, down):
         *("export.failure", "export.retry", "context.invalid", "policy.decision"),
         *("agent.error", "model.error", "tool.error"),
     }
+    assert [told["error.type"] for name, told, _ in logged if name == "gh_aw.model.error"] == ["429", "503"]
     assert all(record.span_id.hex() in by_id for _, _, record in logged)
     files = [path for one in (job, last) for path in one.artifact.glob("*.jsonl")]
     assert len(files) == 6
