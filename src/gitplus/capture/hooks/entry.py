@@ -53,10 +53,10 @@ def _deliver(event: "payloads.Json", folder: str) -> None:
 
 def _start_recorder(pipe: int, path: str, folder: str) -> None:
     """It outlives the hook, and holds none of the streams that the agent waits on."""
+    from subprocess import DEVNULL, Popen  # Conda's Python cannot start a session through `posix_spawn`.
+
     command = [sys.executable, "-E", "-P", "-m", "gitplus.capture.hooks.worker", path, folder]
-    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-    streams = [(os.POSIX_SPAWN_DUP2, pipe, 0), *silence]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    Popen(command, stdin=pipe, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def _git_dir(folder: str) -> str | None:
