@@ -69,7 +69,8 @@ class Pilot:
     def __enter__(self):
         self.writer = self._writing.__enter__()
         open_session(self.writer, self.session, "claude")
-        self._snapshots = _Timed(PrivateStore(self.writer.store.checkout))
+        self._drafting = PrivateStore(self.writer.store.checkout).draft()
+        self._snapshots = _Timed(self._drafting.__enter__())
         self._snapshots.desk = self.desk
         signals = Signals(self.desk.now)
         signals.only_tools = signals.tells_tools = True
@@ -81,6 +82,7 @@ class Pilot:
     def __exit__(self, *_):
         self.look()
         self._snapshots.__exit__()
+        self._drafting.__exit__(None, None, None)
         self._writing.__exit__(None, None, None)
         assert self._authorship.error is None, repr(self._authorship.error)
 

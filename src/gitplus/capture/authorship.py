@@ -6,7 +6,6 @@ from gitplus.audit.session import CODING_AGENTS
 from gitplus.audit.sightings import interval
 from gitplus.capture.attribution import call_key, may_write
 from gitplus.context.snapshots import Snapshots
-from gitplus.links import journal
 from gitplus.links.timing import Call, Signals
 from gitplus.links.tracker import Tracker
 from gitplus.links.words import Words
@@ -29,7 +28,6 @@ class Authorship:
     def __init__(self, snapshots: Snapshots, session: str, signals: Signals) -> None:
         self.error: Exception | None = None
         self._snapshots = snapshots
-        self._session = session
         self._signals = signals
         self._tracker = Tracker(snapshots.store, session, signals)
         self._tree = ""
@@ -80,7 +78,6 @@ class Authorship:
         before, since, self._tree, self._since = self._tree, self._since, tree, taken // _MS
 
         def follow() -> None:
-            self._snapshots.store.pin(journal.pins_of(self._session), [before, tree])
             self._tracker.changed(before, tree, since, lambda path: self._snapshots.changed_at(path) // _MS)
 
         if tree != before:

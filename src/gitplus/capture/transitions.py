@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from threading import Event, Lock, Thread
 from typing import NamedTuple
 
@@ -69,10 +69,12 @@ class Transitions:
         self._error: Exception | None = None
         self._lock, self._writing = Lock(), Lock()
         self._due, self._ending = Event(), Event()
+        self._cleanup = ExitStack()
         self._thread = Thread(target=self._watch, daemon=True)
         if checkout.work_tree:
             try:
-                self._snapshots = Snapshots(PrivateStore(checkout))
+                self._store = PrivateStore(checkout)
+                self._snapshots = Snapshots(self._cleanup.enter_context(self._store.draft()))
                 signals = Signals((moment or time.time_ns()) // 10**6)
                 signals.only_tools, signals.tells_tools = coding_agent, moment is not None
                 self._authorship = Authorship(self._snapshots, session, signals)
@@ -133,8 +135,8 @@ class Transitions:
                 self.finish(patience=1)
 
     def _watch(self) -> None:
-        """After a failure, the next boundary's transition covers the gap."""
-        with self._snapshots as snapshots:
+        """Only a transition's snapshots outlast the draft. After a failure, the next one covers the gap."""
+        with self._cleanup, self._snapshots as snapshots:
             since = self._moment or time.time_ns()
             try:
                 before = snapshots.first(self._moment)
@@ -153,7 +155,10 @@ class Transitions:
                     now = snapshots.take()
                     if now == last:
                         pause = max(GLANCE, _GLANCE_REST * (time.time_ns() - began) / 1e9)
-                    self._authorship.look((last := now).tree, began)
+                    passed, last = last.tree, now
+                    self._authorship.look(now.tree, began)
+                    if passed not in (before.tree, now.tree):
+                        snapshots.store.discard(passed, but=[before.tree, now.tree])
                     if due or ending:
                         before, since = self._step(snapshots, before, now, since), began
                         self._error = None
@@ -174,7 +179,8 @@ class Transitions:
     def _step(self, snapshots: Snapshots, before: Snapshot, after: Snapshot, since: int) -> Snapshot:
         if after != before:
             paths = snapshots.changes(before.tree, after.tree)
-            snapshots.store.pin(self._session, [before.tree, after.tree])
+            self._store.pin(self._session, [before.tree, after.tree])
+            self._store.adopt(snapshots.store)
             times = [snapshots.changed_at(path) for path in paths[:MAX_PATHS]] or [time.time_ns()]
             self._waiting.append(_Change(before, after, len(paths), since, min(times), max(times)))
         return after

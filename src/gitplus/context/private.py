@@ -5,15 +5,17 @@ bundle carries it, and the user's `git gc` does not know of it. It borrows commi
 `keep` copies those that must outlive a rewritten history.
 """
 
+import fcntl
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from gitplus.git.files import HeldFolder
 from gitplus.git.reader import reachable
 from gitplus.git.repository import Repository
 
@@ -22,7 +24,6 @@ MAX_FILE_BYTES = 5 * 2**20
 MAX_BYTES_AT_ONCE = 64 * 2**20
 
 _LEEWAY = 3600  # Seconds that a writer has between storing an object and pinning it.
-_ABANDONED = 7 * 24 * 3600
 _CONFIG = """[core]
 repositoryformatversion = 1
 bare = true
@@ -81,6 +82,17 @@ class PrivateStore:
                 self._loose(oid).parent.mkdir(exist_ok=True)
                 os.replace(Path(folder, oid[:2], oid[2:]), self._loose(oid))
 
+    @contextmanager
+    def draft(self) -> Iterator["PrivateStore"]:
+        """A store that reads this one's objects, and whose own are gone at the end unless they were adopted."""
+        with self.scratch() as folder:
+            yield PrivateStore(self.checkout, Path(folder))
+
+    def discard(self, tree: str, but: Iterable[str]) -> None:
+        """Remove from a draft what `tree` holds and the trees `but` do not."""
+        for oid in reachable(self.repository, [tree, *(f"^{kept}" for kept in but)]):
+            self._loose(oid).unlink(missing_ok=True)
+
     def adopt(self, draft: "PrivateStore") -> None:
         """Move a draft's objects here. The draft still reads them."""
         for path in draft._objects.glob("??/*"):
@@ -107,6 +119,7 @@ class PrivateStore:
 
     def erase(self, oids: Iterable[str]) -> int:
         """Remove these objects and all that they hold, however new, unless a pin leads there. Returns how many went."""
+        self._sweep()
         held = self._held()
         # Leaves first, so that a run that is killed can be repeated.
         doomed = [self._loose(oid) for oid in reversed(reachable(self.repository, oids)) if oid not in held]
@@ -117,19 +130,30 @@ class PrivateStore:
 
     def prune(self, leeway: int = _LEEWAY) -> None:
         """Remove what no pin leads to, unless it was written in the last `leeway` seconds."""
+        self._sweep()
         held = self._held()
         now = time.time()
-        for folder in (self.path / "scratch").iterdir():
-            if folder.stat().st_mtime < now - _ABANDONED:
-                shutil.rmtree(folder, ignore_errors=True)
         for path in self._objects.glob("??/*"):
             with suppress(FileNotFoundError):
                 if path.parent.name + path.name not in held and path.stat().st_mtime <= now - leeway:
                     path.unlink()
 
-    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
-        """A folder on the store's file system. `prune` removes those that a killed process left behind."""
-        return tempfile.TemporaryDirectory(dir=self.path / "scratch", ignore_cleanup_errors=True)
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        """A folder on the store's file system. Those that a killed process left behind are removed first."""
+        self._sweep()
+        parent = self.path / "scratch"
+        with ExitStack() as cleanup:
+            with HeldFolder(parent):  # So that no sweep finds the folder before it is held.
+                folder = cleanup.enter_context(tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True))
+                cleanup.enter_context(HeldFolder(Path(folder)))
+            yield folder
+
+    def _sweep(self) -> None:
+        with HeldFolder(parent := self.path / "scratch"):
+            for folder in parent.iterdir():
+                with suppress(OSError), HeldFolder(folder, fcntl.LOCK_NB):
+                    shutil.rmtree(folder)
 
     def _held(self) -> set[str]:
         return set(

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -42,10 +42,11 @@ class Snapshots:
         self.store = store
         self._status = (*_STATUS, "--untracked-files=all" if untracked else "--untracked-files=no")
         self._root = os.fsencode(store.checkout.work_tree) + b"/"
-        self._scratch = store.scratch()
-        self._index = Path(self._scratch.name, "index")
+        self._cleanup = ExitStack()
+        scratch = self._cleanup.enter_context(store.scratch())
+        self._index = Path(scratch, "index")
         self._theirs = store.checkout.worktree_git_dir / "index"
-        self._began = os.stat(self._scratch.name).st_ctime_ns  # The file system's clock, which lags the process's.
+        self._began = os.stat(scratch).st_ctime_ns  # The file system's clock, which lags the process's.
         self._stand_ins: dict[bytes, bytes] = {}
         self._tree: str | None = None
         self._seed()
@@ -54,7 +55,7 @@ class Snapshots:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._scratch.cleanup()
+        self._cleanup.close()
 
     def first(self, moment: int | None = None) -> Snapshot:
         """The work tree as it was at `moment`, or when this object was made. What changed later reads as staged."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from gitplus.context.private import PrivateStore
@@ -31,8 +30,7 @@ def open_view(checkout: Repository, revision: str | None = None, *, untracked: b
     if revision is not None or checkout.work_tree is None:
         yield OpenView(_committed(checkout, "HEAD" if revision is None else revision), checkout)
         return
-    with PrivateStore(checkout).scratch() as folder:
-        draft = PrivateStore(checkout, Path(folder))
+    with PrivateStore(checkout).draft() as draft:
         with Snapshots(draft, untracked=untracked) as snapshots:
             snapshot = snapshots.take()
         yield OpenView(on_head(checkout, snapshot.tree), draft.repository, draft, snapshot.omitted)

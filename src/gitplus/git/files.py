@@ -58,6 +58,24 @@ def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
             os.close(descriptor)
 
 
+class HeldFolder:
+    """A lock on a folder, which ends with the process."""
+
+    def __init__(self, folder: Path, flags: int = 0) -> None:
+        self._descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | flags)
+        except OSError:
+            self.__exit__()
+            raise
+
+    def __enter__(self) -> None:
+        """It is held already."""
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+
 def _acquire(descriptor: int, deadline: float) -> bool:
     while True:
         try:

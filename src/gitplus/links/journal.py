@@ -66,11 +66,6 @@ def new_name(session: str) -> str:
     return f"{session} {os.urandom(6).hex()}"
 
 
-def pins_of(session: str) -> str:
-    """The name under which the snapshots behind a session's journals are pinned, to be erased with them."""
-    return f"{session} lines"
-
-
 def session_of(name: str) -> str:
     return name.partition(" ")[0]
 

@@ -119,7 +119,6 @@ def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
         doomed |= dead | (unpinned := own.unpin(name, dead - spared if spared else None))
         if unpinned or not spared:
             journal.Journals(store.checkout.git_dir).erase(name)
-            doomed |= own.unpin(journal.pins_of(name), None)
     return own.erase(doomed.difference(*live.values()))
 
 

@@ -94,7 +94,7 @@ def _tried(check: str, attempt: Callable[[], str]) -> Finding:
 
 
 def _snapshot(store: Store) -> str:
-    with Snapshots(PrivateStore(store.checkout)) as snapshots:
+    with PrivateStore(store.checkout).draft() as draft, Snapshots(draft) as snapshots:
         omitted = snapshots.take().omitted
     return f"A snapshot works{f', but omits {omitted:,} file(s) that are past its caps' if omitted else ''}."
 

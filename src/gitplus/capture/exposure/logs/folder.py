@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from gitplus.context.private import PrivateStore
+from gitplus.git.files import HeldFolder
 from gitplus.git.repository import Repository
 
 _STOPPER_SECONDS = 7 * 24 * 3600
@@ -27,10 +28,10 @@ class LogFolder:
         parent = PrivateStore(checkout).path / "requests"
         parent.mkdir(mode=0o700, exist_ok=True)
         self.path = parent / os.urandom(8).hex()
-        with _Held(parent):  # So that no sweep finds the folder before it is held.
+        with HeldFolder(parent):  # So that no sweep finds the folder before it is held.
             _sweep(parent)
             self.path.mkdir(mode=0o700)
-            self._held = _Held(self.path)
+            self._held = HeldFolder(self.path)
         self._janitor = subprocess.Popen(
             ["/bin/sh", "-c", _JANITOR, "git+", str(self.path)],
             stdin=subprocess.PIPE,
@@ -49,29 +50,11 @@ class LogFolder:
         self._held.__exit__()
 
 
-class _Held:
-    """A lock on a folder, which ends with the process."""
-
-    def __init__(self, folder: Path, flags: int = 0) -> None:
-        self._descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | flags)
-        except OSError:
-            self.__exit__()
-            raise
-
-    def __enter__(self) -> None:
-        """It is held already."""
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
-
-
 def _sweep(parent: Path) -> None:
     for path in parent.iterdir():
         with suppress(OSError):
             if path.is_dir():
-                with _Held(path, fcntl.LOCK_NB):
+                with HeldFolder(path, fcntl.LOCK_NB):
                     shutil.rmtree(path)
                     path.touch()
             elif path.stat().st_mtime < time.time() - _STOPPER_SECONDS:
