@@ -4,6 +4,15 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
+from gitplus.context.private import PrivateStore
+from gitplus.context.snapshots import Snapshots
+from gitplus.git.repository import Repository
+from gitplus.links.journal import Journals, new_name
+from gitplus.records.payload import AllRedacted
+from tests.support.hooks import operations
+
 AGENT = Path(__file__).with_name("scripted_agent.py")
 # `seen` waits until a snapshot that makes no record has taken the file in.
 HELPERS = """
@@ -47,3 +56,34 @@ def test_what_a_killed_run_left_goes_with_its_session(sandbox):
     assert sandbox.holds("made-up secret")
     sandbox.gitplus("redact", "--session", "s", "--reason", "mistake")
     assert not sandbox.holds("made-up secret")
+
+
+@pytest.mark.parametrize("how", ["expiry", "a redaction elsewhere"])
+def test_private_work_that_no_record_names_goes_too(sandbox, how):
+    sandbox.gitplus("session", "open", "--session", "s")
+    store, journals = PrivateStore(Repository.discover(sandbox.repo)), Journals(sandbox.repo / ".git")
+    store.pin("s", [store.write(b"made-up secret")])
+    journals.write(new_name("s"), [])
+    sandbox.gitplus("gc", "--older-than", "1d")
+    assert sandbox.holds("made-up secret")
+    if how == "expiry":
+        sandbox.gitplus("gc", "--older-than", "0s")
+    else:
+        with sandbox.writer() as writer:
+            writer.append({"refs/hub/session/s": [AllRedacted("mistake")]})
+        sandbox.git("init", "-q", "--bare", "../origin.git")
+        sandbox.gitplus("sync", sandbox.home / "origin.git")
+    assert (sandbox.holds("made-up secret"), journals.stamps()) == (False, {})
+
+
+def test_a_snapshot_that_no_record_names_does_not_keep_what_was_redacted(sandbox):
+    (sandbox.repo / "file").write_text("harmless")
+    fly(sandbox, "send(tool('edit', 'one', 'file')); await_transitions(1)", "send(tool('edit', 'private', 'file'))")
+    store = PrivateStore(Repository.discover(sandbox.repo))
+    (sandbox.repo / "other").touch()
+    with Snapshots(store) as snapshots:
+        store.pin("s", [snapshots.take().tree])
+    blob = sandbox.git("hash-object", "file")
+    sandbox.gitplus("redact", operations(sandbox.audit(), "workspace-transition")[1]["id"], "--reason", "mistake")
+    assert store.repository.ask("show", blob) is None
+    assert store.repository.ask("show", sandbox.git("hash-object", "--stdin", stdin="one")) == "one"

@@ -104,18 +104,24 @@ class PrivateStore:
         with open(self._pins / session, "ab") as file:
             file.write(_lines(oids))
 
-    def forget(self, session: str) -> None:
-        """Drop a session's pins. `prune` then removes what only it held."""
-        (self._pins / session).unlink(missing_ok=True)
+    def pins(self, session: str) -> list[str]:
+        """What a session has pinned."""
+        with suppress(FileNotFoundError):
+            return (self._pins / session).read_text().split()
+        return []
 
-    def unpin(self, session: str, oids: Collection[str] | None) -> set[str]:
-        """Drop some of a session's pins, or all for None, and return those that were dropped."""
-        path = self._pins / session
-        pins = set(path.read_text().split()) if path.exists() else set()
-        dropped = pins if oids is None else pins.intersection(oids)
-        if dropped:
-            path.write_bytes(_lines(pins - dropped))
-        return dropped
+    def sessions(self) -> dict[str, float]:
+        """Each session that has pins, with the time of its latest."""
+        return {path.name: path.stat().st_mtime for path in self._pins.iterdir()}
+
+    def forget(self, session: str, but: Collection[str] = ()) -> set[str]:
+        """Drop a session's pins, and return those that were dropped. `prune` then removes what only they held."""
+        pins = set(self.pins(session))
+        if kept := pins.intersection(but):
+            (self._pins / session).write_bytes(_lines(kept))
+        else:
+            (self._pins / session).unlink(missing_ok=True)
+        return pins - kept
 
     def erase(self, oids: Iterable[str]) -> int:
         """Remove these objects and all that they hold, however new, unless a pin leads there. Returns how many went."""
@@ -156,9 +162,7 @@ class PrivateStore:
                     shutil.rmtree(folder)
 
     def _held(self) -> set[str]:
-        return set(
-            reachable(self.repository, [oid for path in self._pins.iterdir() for oid in path.read_text().split()])
-        )
+        return set(reachable(self.repository, [oid for session in os.listdir(self._pins) for oid in self.pins(session)]))
 
     def _loose(self, oid: str) -> Path:
         return self._objects / oid[:2] / oid[2:]

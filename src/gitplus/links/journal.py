@@ -44,6 +44,11 @@ class Journals:
                 found[name] = f"{info.st_mtime_ns} {info.st_ino} {info.st_size}"
         return found
 
+    def sessions(self) -> dict[str, float]:
+        """Each session that has a journal, with the time at which it last wrote."""
+        written = sorted((int(stamp.partition(" ")[0]) / 1e9, name) for name, stamp in self.stamps().items())
+        return {session_of(name): moment for moment, name in written}
+
     def erase(self, session: str) -> None:
         """Remove a session's journals."""
         for name in self.stamps(session):

@@ -14,10 +14,11 @@ from gitplus.git.repository import Repository
 from gitplus.git.shelf import Shelf
 from gitplus.knowledge import memory
 from gitplus.ledger import content, content_tree
-from gitplus.ledger.history import read_histories
+from gitplus.ledger.history import read_histories, read_membership
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
 from gitplus.links import journal
+from gitplus.links.index import LinkIndex
 from gitplus.records import ids
 from gitplus.records.authority import fingerprint
 from gitplus.team import content_merge
@@ -50,7 +51,8 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
     A `thorough` run also drops replaced content commits, and looks again at what was spared. The private work of the
     sessions in `also` is cleared even if no record names it.
     """
-    _forget_what_was_said(store, gone)
+    if _forget_what_was_said(store, gone) or (thorough and gone.grounds):
+        also = {*also, *_redacted_elsewhere(store)}
     result, unfinished = Erased(), store.state / "erasing"
     thorough = thorough or unfinished.exists()
     pieces = _present(store, gone) if thorough else pending(store, gone)
@@ -77,15 +79,34 @@ def private_store(store: Store) -> private.PrivateStore | None:
     return private.PrivateStore(store.checkout) if (store.checkout.git_dir / private.FOLDER).exists() else None
 
 
-def _forget_what_was_said(store: Store, gone: Removed) -> None:
-    """Names, and the reference format's text, are in the chain and not in content. Indexes must lose them too."""
+def private_work(store: Store) -> dict[str, float]:
+    """Each session that has snapshots or a journal on this machine, with the time of the latest."""
+    own = private_store(store)
+    found = [*(own.sessions() if own else {}).items(), *journal.Journals(store.checkout.git_dir).sessions().items()]
+    return dict(sorted(found))
+
+
+def _redacted_elsewhere(store: Store) -> list[str]:
+    """A run that was killed has private work that no record names, and so no tombstone either."""
+    if not (names := private_work(store)):
+        return []
+    with LinkIndex(store, read_membership(store.records)) as index:
+        return [name for name in names if index.redacted(name) == "all"]
+
+
+def _forget_what_was_said(store: Store, gone: Removed) -> bool:
+    """Names, and the reference format's text, are in the chain and not in content. Indexes must lose them too.
+
+    Returns whether a tombstone is new.
+    """
     mark, grounds = store.state / "forgotten", fingerprint(" ".join(sorted(gone.grounds)).encode())
-    if gone.grounds and not (mark.exists() and mark.read_bytes() == grounds.encode()):
+    if new := bool(gone.grounds) and not (mark.exists() and mark.read_bytes() == grounds.encode()):
         for name in ("audit", "search", "*-folds"):
             for derived in store.state.glob(f"{name}-*.sqlite*"):
                 derived.unlink(missing_ok=True)
         memory.withdraw_note(store)
         mark.write_text(grounds)
+    return new
 
 
 def _present(store: Store, gone: Removed) -> set[Piece]:
@@ -116,8 +137,9 @@ def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
     doomed = set()
     for name, spared in live.items():
         dead = {ids.bare(named) for objects in gone.content.get(name, {}).values() for named in objects}
-        doomed |= dead | (unpinned := own.unpin(name, dead - spared if spared else None))
-        if unpinned or not spared:
+        doomed |= dead
+        if not spared or (dead - spared).intersection(own.pins(name)):
+            doomed |= own.forget(name, but=spared)  # A snapshot that no record names may hold the same files.
             journal.Journals(store.checkout.git_dir).erase(name)
     return own.erase(doomed.difference(*live.values()))
 

@@ -100,7 +100,8 @@ def collect(store: Store, open_writer: Callable[[], Writer], before: int | None)
                 writer.append({ref: stones[ref] for ref in batch})
             result.records = sum(map(len, ours.values()))
             result.others = sum(map(len, old.values())) - result.records
-        result.erased = erasure.erase(store, removed(store), thorough=True)
+        idle = [name for name, last in erasure.private_work(store).items() if before and last * 1000 < before]
+        result.erased = erasure.erase(store, removed(store), thorough=True, also=idle)
         if own := erasure.private_store(store):
             own.prune()
     return result
