@@ -2,16 +2,20 @@
 
 import os
 import sys
+import time
 from pathlib import Path
+from random import Random
 
 import pytest
 
+from gitplus.capture.transitions import Transitions
+from gitplus.context import trimming
 from gitplus.context.private import PrivateStore
 from gitplus.context.snapshots import Snapshots
 from gitplus.git.repository import Repository
 from gitplus.links.journal import Journals, new_name
 from gitplus.records.payload import AllRedacted
-from tests.support.hooks import operations
+from tests.support.hooks import operations, until
 
 AGENT = Path(__file__).with_name("scripted_agent.py")
 # `seen` waits until a snapshot that makes no record has taken the file in.
@@ -87,3 +91,26 @@ def test_a_snapshot_that_no_record_names_does_not_keep_what_was_redacted(sandbox
     sandbox.gitplus("redact", operations(sandbox.audit(), "workspace-transition")[1]["id"], "--reason", "mistake")
     assert store.repository.ask("show", blob) is None
     assert store.repository.ask("show", sandbox.git("hash-object", "--stdin", stdin="one")) == "one"
+
+
+def test_past_its_size_the_store_drops_the_oldest_sessions(sandbox, monkeypatch):
+    checkout = Repository.discover(sandbox.repo)
+    store, blobs = PrivateStore(checkout), {}
+    for name, days in {"oldest": 9, "running": 0, "recent": 2, "old": 5}.items():
+        blobs[name] = store.write(Random(name).randbytes(100_000))
+        store.pin(name, [blobs[name]])
+        for path in (store.path / "pins" / name, *store.path.glob(f"objects/??/{blobs[name][2:]}")):
+            os.utime(path, (time.time() - days * 86400,) * 2)
+
+    def left():
+        return {name for name, blob in blobs.items() if blob in store.sizes()}
+
+    trimming.trim(store, 500_000)
+    assert left() == set(blobs)
+    monkeypatch.setattr(trimming, "MAX_BYTES", 250_000)
+    transitions = Transitions(checkout, "s")
+    until((store.path / "trimmed").exists)
+    transitions.abandon()
+    assert left() == {"running", "recent"}
+    trimming.trim(store, 0)
+    assert left() == {"running"}

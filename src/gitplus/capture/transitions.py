@@ -14,6 +14,7 @@ from gitplus.capture.selection import only_reads
 from gitplus.context.caps import MAX_PATHS
 from gitplus.context.private import PrivateStore
 from gitplus.context.snapshots import Snapshot, Snapshots
+from gitplus.context.trimming import trim_daily
 from gitplus.errors import StorageError
 from gitplus.git.repository import Repository
 from gitplus.links.timing import Signals
@@ -82,6 +83,7 @@ class Transitions:
                 self._error = error
             else:
                 self._thread.start()
+                Thread(target=trim_daily, args=[self._store], daemon=True).start()
 
     def send_to(self, record: Callable[[Sequence[Fact]], object]) -> None:
         """Name what writes the transitions. Those found earlier have waited."""

@@ -134,6 +134,10 @@ class PrivateStore:
             path.unlink(missing_ok=True)
         return len(paths)
 
+    def sizes(self) -> dict[str, int]:
+        """The bytes on disk of each object that is not borrowed."""
+        return {path.parent.name + path.name: path.stat().st_blocks * 512 for path in self._objects.glob("??/*")}
+
     def prune(self, leeway: int = _LEEWAY) -> None:
         """Remove what no pin leads to, unless it was written in the last `leeway` seconds."""
         self._sweep()
