@@ -92,6 +92,24 @@ def test_a_call_that_was_seen_live_counts_once(sandbox, live_first):
     assert total(sandbox)["inputTokens"] == 203
 
 
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_call_that_was_redacted_does_not_come_back(sandbox, whole):
+    live = {
+        "type": "invocation-telemetry",
+        "capture": {"transport": "otel"},
+        "conversation": {"externalId": PARENT},
+        "usage": {"source": "provider", "inputTokens": 101, "outputTokens": 10},
+    }
+    [record] = sandbox.record(live)
+    sandbox.gitplus("redact", *(["--session", "s"] if whole else [record]), "--reason", "mistake")
+    assert sandbox.json("import", write(project(sandbox), [answer(1)]))["sessions"] == []
+    [imported] = sandbox.json("import", write(project(sandbox), [answer(2)]))["sessions"]
+    assert total(sandbox)["inputTokens"] == 102
+    sandbox.gitplus("redact", "--session", imported, "--reason", "mistake")
+    fork = write(project(sandbox, CHILD), [answer(2, sessionId=CHILD)])
+    assert sandbox.json("import", fork, project(sandbox))["sessions"] == []
+
+
 def test_compressed_transcripts_are_read(sandbox):
     zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     ledger = install("codex", sandbox.home / ".codex", sandbox.repo)

@@ -14,6 +14,9 @@ SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS keys {_COLUMNS};
 CREATE INDEX IF NOT EXISTS keys_by_key ON keys (key, live, end);
 CREATE INDEX IF NOT EXISTS keys_by_session ON keys (session);
+CREATE TABLE IF NOT EXISTS redacted {_COLUMNS};
+CREATE INDEX IF NOT EXISTS redacted_by_key ON redacted (key, live, end);
+CREATE INDEX IF NOT EXISTS redacted_by_session ON redacted (session);
 CREATE TABLE IF NOT EXISTS copies (session TEXT, place INTEGER, original TEXT, PRIMARY KEY (session, place, original));
 CREATE INDEX IF NOT EXISTS copies_by_original ON copies (original)
 """
@@ -28,23 +31,29 @@ _SLACK, _ENDS_WITHIN = 100, 60 * _SECOND
 # Two live sightings must be the same signal, or come from different sources and overlap. A transcript's must agree on
 # the input, and either overlap or share a sure key. Each half is one range of the index, even if all ids are equal.
 _PAIRS = f"""
-SELECT {{columns}} FROM {{table}} a CROSS JOIN keys b ON b.key = a.key AND b.live IN (0, 1)
+SELECT {{columns}} FROM {{table}} a CROSS JOIN {{held}} b ON b.key = a.key AND b.live IN (0, 1)
     AND b.end BETWEEN a.start - {_SLACK} AND a.end + {_ENDS_WITHIN}
-WHERE a.session = :session AND b.session != :session AND {{wanted}} AND iif(a.live AND b.live,
+WHERE a.session = :session AND {{wanted}} AND iif(a.live AND b.live,
     iif(a.source = b.source, a.start = b.start AND a.end = b.end, a.start <= b.end AND b.start <= a.end),
     b.start <= a.end + {_SLACK} AND coalesce(a.input = b.input, 1))
 UNION
-SELECT {{columns}} FROM {{table}} a CROSS JOIN keys b ON b.key = a.key AND b.live <= NOT a.live
-WHERE a.session = :session AND b.session != :session AND {{wanted}} AND a.sure AND b.sure
+SELECT {{columns}} FROM {{table}} a CROSS JOIN {{held}} b ON b.key = a.key AND b.live <= NOT a.live
+WHERE a.session = :session AND {{wanted}} AND a.sure AND b.sure
     AND coalesce(a.input = b.input, 1)
 """
 # The call counts in the session that saw most of its output, then in the one that saw it live, then in the older.
 _MINE_IS_COPY = "(b.output, b.live, a.session) > (a.output, a.live, b.session)"
 _SIDES = (("a.session", "b.session"), ("a.place", "b.place"), ("b.session", "a.session"))
 _NOTE = "INSERT OR IGNORE INTO copies " + _PAIRS.format(
-    table="keys", wanted="1", columns=", ".join(f"iif({_MINE_IS_COPY}, {mine}, {theirs})" for mine, theirs in _SIDES)
+    table="keys",
+    held="keys",
+    wanted="b.session != :session",
+    columns=", ".join(f"iif({_MINE_IS_COPY}, {mine}, {theirs})" for mine, theirs in _SIDES),
 )
-_HELD = _PAIRS.format(table="offered", wanted="b.output >= a.output", columns="a.place")
+_HELD = " UNION ".join(
+    _PAIRS.format(table="offered", held=held, wanted=wanted, columns="a.place")
+    for held, wanted in {"keys": "b.session != :session AND b.output >= a.output", "redacted": "1"}.items()
+)
 
 
 def keys(session: str, place: int, call: InvocationTelemetry, sightings: Iterable[InvocationTelemetry]) -> set[Key]:
@@ -82,8 +91,14 @@ def remember(database: sqlite3.Connection, session: str, rows: Iterable[Key]) ->
     database.execute(_NOTE, {"session": session})
 
 
+def remember_redacted(database: sqlite3.Connection, session: str, sightings: Iterable[InvocationTelemetry]) -> None:
+    """Add the keys of a session's redacted calls, which no transcript may bring back."""
+    rows = (key for fact in sightings for key in keys(session, 0, fact, [fact]))
+    database.executemany("INSERT INTO redacted VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
 def held_elsewhere(database: sqlite3.Connection, session: str, calls: Iterable[InvocationTelemetry]) -> set[int]:
-    """The places of the `calls` that a session other than `session` holds, with at least as much output."""
+    """The places of the `calls` that another session holds with at least as much output, or that were redacted."""
     database.execute(f"CREATE TEMP TABLE IF NOT EXISTS offered {_COLUMNS}")
     database.execute("DELETE FROM offered")
     rows = (key for place, call in enumerate(calls) for key in keys(session, place, call, [call]))

@@ -119,7 +119,7 @@ class Holdings:
         self._changed[session] = work, trace
 
     def elsewhere(self, session: str, calls: Sequence[InvocationTelemetry]) -> set[int]:
-        """The places of the `calls` that another session holds."""
+        """The places of the `calls` that another session holds, or that were redacted."""
 
         def look_up(database: sqlite3.Connection) -> set[int]:
             again = database is self._fresh
@@ -159,7 +159,7 @@ def _summaries(database: sqlite3.Connection) -> dict[str, Summary]:
 def _forget(database: sqlite3.Connection, name: str) -> None:
     database.execute("DELETE FROM sessions WHERE id = ?", [name])
     database.execute("DELETE FROM copies WHERE session = :name OR original = :name", {"name": name})
-    for table in ("calls", "keys", *outcomes.TABLES):
+    for table in ("calls", "keys", "redacted", *outcomes.TABLES):
         database.execute(f"DELETE FROM {table} WHERE session = ?", [name])
 
 
@@ -191,4 +191,6 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         keys += copies.keys(session.id, place, fact, told or [fact])
     database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 14)})", calls)
     copies.remember(database, session.id, keys)
+    redacted = (record.fact for record, verdict in session.judged if verdict is Verdict.REDACTED)
+    copies.remember_redacted(database, session.id, (f for f in redacted if isinstance(f, InvocationTelemetry)))
     outcomes.remember(database, session)
