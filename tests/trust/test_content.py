@@ -76,3 +76,19 @@ def test_a_bad_pattern_stores_nothing(sandbox):
     sandbox.git("config", "gitplus.secretPattern", "(")
     with sandbox.writer() as writer, pytest.raises(BadInput, match="no regular expression"):
         note(writer, "words")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("session", "open", "--agent"),
+        ("session", "produce", "--pull"),
+        ("session", "produce", "--ref"),
+        ("task", "open", "--title", "Fix it", "--pull"),
+    ],
+)
+def test_the_repositorys_own_patterns_guard_typed_names_too(sandbox, words):
+    sandbox.git("config", "gitplus.secretPattern", "ACME-[0-9]+")
+    sandbox.gitplus("session", "open")
+    assert "could never be erased" in sandbox.gitplus(*words, "ACME-4711", status=2).stderr
+    assert not sandbox.holds("ACME-4711")

@@ -55,8 +55,9 @@ def open_command(
       git+ session open --agent claude --prompt "Fix the auth policy"
     """
     store, name = Store.open(repo), session or ids.new_id()
+    names = {"agent": agent, "model": model, "harness": harness}
     opened = facts.SessionOpened(
-        agent=facts.SessionAgent(permanent(agent, "agent"), permanent(model, "model"), permanent(harness, "harness")),
+        agent=facts.SessionAgent(*(permanent(store.checkout, value, what) for what, value in names.items())),
         prompt=prompt,
         role=role,
         context=facts.SessionContext(writing.resolve(store.checkout, instructions, "object")) if instructions else None,
@@ -99,7 +100,7 @@ def produce_command(
     produced = facts.SessionProduced(
         commits=list(dict.fromkeys(writing.resolve(store.checkout, commit) for commit in commits)),
         refs=[writing.full_ref(store.checkout, ref) for ref in refs],
-        pulls=[permanent(pull, "pull request") for pull in pulls],
+        pulls=[permanent(store.checkout, pull, "pull request") for pull in pulls],
         note=note,
         usage=facts.SessionUsage(input_tokens, output_tokens) if counted else None,
     )

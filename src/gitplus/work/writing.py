@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitplus.errors import BadInput
 from gitplus.git.repository import Repository
-from gitplus.ledger.parcel import Parcel
+from gitplus.ledger.parcel import Parcel, scanner_for
 from gitplus.ledger.writer import Writer
 from gitplus.privacy.labels import MAX_LABEL, label
 from gitplus.records import ids
@@ -26,9 +26,9 @@ def write(writer: Writer, session: str, fact: SessionFact) -> tuple[str, bool]:
     return oid, parcel.scrubbed
 
 
-def permanent(value: str | None, what: str) -> str:
+def permanent(checkout: Repository, value: str | None, what: str) -> str:
     """A name that goes into the chain itself."""
-    if value and label(value) is None:
+    if value and (label(value) is None or scanner_for(checkout).finds(value)):
         raise BadInput(
             f"That {what} cannot be stored, since it could never be erased",
             f"Give one line of at most {MAX_LABEL} characters, with no secret in it.",
@@ -47,7 +47,7 @@ def resolve(checkout: Repository, revision: str, kind: str = "commit") -> str:
 
 def full_ref(checkout: Repository, name: str) -> str:
     """The full name of a branch or tag."""
-    if permanent(name, "ref").startswith("refs/"):
+    if permanent(checkout, name, "ref").startswith("refs/"):
         return name
     found = checkout.ask("rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", name)
     return found if found and found.startswith("refs/") else f"refs/heads/{name}"

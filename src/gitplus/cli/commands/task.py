@@ -59,7 +59,7 @@ def open_command(
         title=title,
         description=description,
         refs=[writing.full_ref(store.checkout, ref) for ref in refs],
-        pulls=_links(pulls),
+        pulls=_links(store, pulls),
         parent=board.find_task(store, parent) if parent else None,
     )
     with Writer.open(store, terminal.say, key) as writer:
@@ -161,7 +161,7 @@ def close_command(
       git+ task close 01a2d53f --session 01a2d540 --pull 42
     """
     store = Store.open(repo)
-    closed = TaskClosed(outcome=outcome, pulls=_links(pulls), sessions=[find_session(store, s)[0] for s in sessions])
+    closed = TaskClosed(outcome=outcome, pulls=_links(store, pulls), sessions=[find_session(store, s)[0] for s in sessions])
     _change(store, key, task, lambda writer, name: changes.close(writer, name, closed))
 
 
@@ -192,8 +192,8 @@ def reparent_command(task: str, parent: str, key: Path | None, repo: Path | None
     _change(store, key, task, lambda writer, name: changes.reparent(writer, name, above))
 
 
-def _links(pulls: list[str]) -> list[str]:
-    return [writing.permanent(pull, "pull request") for pull in pulls]
+def _links(store: Store, pulls: list[str]) -> list[str]:
+    return [writing.permanent(store.checkout, pull, "pull request") for pull in pulls]
 
 
 def _change(store: Store, key: Path | None, wanted: str, change: Callable[[Writer, str], Task]) -> None:
