@@ -166,7 +166,7 @@ class PrivateStore:
                     shutil.rmtree(folder)
 
     def _held(self) -> set[str]:
-        return set(reachable(self.repository, [oid for session in os.listdir(self._pins) for oid in self.pins(session)]))
+        return set(reachable(self.repository, [oid for name in os.listdir(self._pins) for oid in self.pins(name)]))
 
     def _loose(self, oid: str) -> Path:
         return self._objects / oid[:2] / oid[2:]

@@ -161,7 +161,8 @@ def close_command(
       git+ task close 01a2d53f --session 01a2d540 --pull 42
     """
     store = Store.open(repo)
-    closed = TaskClosed(outcome=outcome, pulls=_links(store, pulls), sessions=[find_session(store, s)[0] for s in sessions])
+    names = [find_session(store, session)[0] for session in sessions]
+    closed = TaskClosed(outcome=outcome, pulls=_links(store, pulls), sessions=names)
     _change(store, key, task, lambda writer, name: changes.close(writer, name, closed))
 
 
