@@ -114,3 +114,15 @@ def test_past_its_size_the_store_drops_the_oldest_sessions(sandbox, monkeypatch)
     assert left() == {"running", "recent"}
     trimming.trim(store, 0)
     assert left() == {"running"}
+
+
+def test_a_git_that_died_in_a_snapshot_neither_blocks_the_next_nor_leaves_its_bytes(sandbox):
+    die = (
+        "indexes = lambda: list(Path('.git/gitplus-private/scratch').glob('*/*/scratch/*/index')); until(indexes)",
+        "[index] = indexes(); index.with_suffix('.lock').touch()",
+        "litter = index.parents[2] / 'objects/00'; litter.mkdir(exist_ok=True)",
+        "(litter / 'tmp_obj_x').write_text('half of a secret')",
+    )
+    fly(sandbox, "seen('one')", *die, "seen('two')")
+    assert len(operations(sandbox.audit(), "workspace-transition")) == 1
+    assert not sandbox.holds("half of a secret")

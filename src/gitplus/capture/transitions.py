@@ -182,7 +182,7 @@ class Transitions:
         if after != before:
             paths = snapshots.changes(before.tree, after.tree)
             self._store.pin(self._session, [before.tree, after.tree])
-            self._store.adopt(snapshots.store)
+            self._store.adopt(snapshots.store, [before.tree, after.tree])
             times = [snapshots.changed_at(path) for path in paths[:MAX_PATHS]] or [time.time_ns()]
             self._waiting.append(_Change(before, after, len(paths), since, min(times), max(times)))
         return after

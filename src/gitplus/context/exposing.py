@@ -139,7 +139,7 @@ class _Keeper:
     def trees(self, opened: OpenView, evidence: set[str], earlier: list[str], *, shared: bool) -> None:
         """`evidence` is copied, so that the pack can be checked after its commit has been rewritten and pruned."""
         if opened.draft:
-            self.private.adopt(opened.draft)
+            self.private.adopt(opened.draft, [ids.bare(opened.view.tree)])
         self.private.keep(sorted(evidence))
         trees = {"view": opened.view.tree}
         if earlier:  # Under one name, however many there are.

@@ -93,11 +93,11 @@ class PrivateStore:
         for oid in reachable(self.repository, [tree, *(f"^{kept}" for kept in but)]):
             self._loose(oid).unlink(missing_ok=True)
 
-    def adopt(self, draft: "PrivateStore") -> None:
-        """Move a draft's objects here. The draft still reads them."""
-        for path in draft._objects.glob("??/*"):
-            (self._objects / path.parent.name).mkdir(exist_ok=True)
-            os.replace(path, self._loose(path.parent.name + path.name))
+    def adopt(self, draft: "PrivateStore", trees: Iterable[str]) -> None:
+        """Move here what these trees hold of a draft's objects. The draft still reads them."""
+        for oid in draft.sizes().keys() & reachable(draft.repository, trees):
+            self._loose(oid).parent.mkdir(exist_ok=True)
+            os.replace(draft._loose(oid), self._loose(oid))
 
     def pin(self, session: str, oids: Iterable[str]) -> None:
         """Have `prune` spare these trees or blobs, and all that they hold, until the session is forgotten."""

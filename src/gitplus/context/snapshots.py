@@ -157,6 +157,7 @@ class Snapshots:
     def _seed(self) -> None:
         """Start again from the user's index. Its time of writing must be kept, for Git to trust the right entries."""
         self._seeded, self._tree = self._mark(), None
+        self._index.with_suffix(".lock").unlink(missing_ok=True)  # Git dies if a file shrinks as it is read.
         try:
             shutil.copy2(self._theirs, self._index)
         except FileNotFoundError:
