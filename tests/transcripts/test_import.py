@@ -7,6 +7,13 @@ import pytest
 
 from tests.transcripts.logs import CHILD, PARENT, answer, at, counted, install, served, write
 
+LIVE = {
+    "type": "invocation-telemetry",
+    "capture": {"transport": "otel"},
+    "conversation": {"externalId": PARENT},
+    "usage": {"source": "provider", "inputTokens": 101, "outputTokens": 10},
+}
+
 
 def total(sandbox):
     """`usage` and `session list` must agree."""
@@ -77,30 +84,18 @@ def test_a_server_that_reuses_ids_is_not_taken_for_a_fork(sandbox):
 
 @pytest.mark.parametrize("live_first", [True, False])
 def test_a_call_that_was_seen_live_counts_once(sandbox, live_first):
-    live = {
-        "type": "invocation-telemetry",
-        "capture": {"transport": "otel"},
-        "conversation": {"externalId": PARENT},
-        "usage": {"source": "provider", "inputTokens": 101, "outputTokens": 10},
-    }
     path = write(project(sandbox), [answer(1), answer(2)])
     if live_first:
-        sandbox.record(live)
+        sandbox.record(LIVE)
     assert sandbox.json("import", path)["alreadyRecorded"] == live_first
     if not live_first:
-        sandbox.record(live)
+        sandbox.record(LIVE)
     assert total(sandbox)["inputTokens"] == 203
 
 
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_call_that_was_redacted_does_not_come_back(sandbox, whole):
-    live = {
-        "type": "invocation-telemetry",
-        "capture": {"transport": "otel"},
-        "conversation": {"externalId": PARENT},
-        "usage": {"source": "provider", "inputTokens": 101, "outputTokens": 10},
-    }
-    [record] = sandbox.record(live)
+    [record] = sandbox.record(LIVE)
     sandbox.gitplus("redact", *(["--session", "s"] if whole else [record]), "--reason", "mistake")
     assert sandbox.json("import", write(project(sandbox), [answer(1)]))["sessions"] == []
     [imported] = sandbox.json("import", write(project(sandbox), [answer(2)]))["sessions"]
