@@ -24,7 +24,8 @@ def measure(lab):
         sandbox.gitplus("enable", "--yes")
 
     def hook(sandbox):
-        return lambda: fire(sandbox, "claude", "PostToolUse", tool_name="Edit", tool_response="x" * 10_000)
+        text = "x" * 10_000
+        return lambda: fire(sandbox, "claude", "PostToolUse", tool_name="Edit", tool_input=[text], tool_response=text)
 
     yield lab.against_python("a hook", new, hook(new), at_most=3, runs=41)
     yield lab.against_python(f"a hook after {ENDED} ended sessions", old, hook(old), at_most=3, runs=41)

@@ -6,7 +6,9 @@ from threading import Thread
 import pytest
 
 from demo.model_server import Reply, Tool
-from tests.support.hooks import until
+from tests.agents.conftest import MODES
+from tests.agents.drivers import PROGRAMS
+from tests.support.hooks import settle, until
 
 pytestmark = pytest.mark.agents
 
@@ -53,3 +55,29 @@ def test_each_line_has_its_invocation(flight, name):
     asking = [row for row in audit["invocations"] if row["operations"]] or audit["invocations"][:2]
     assert [line.get("invocation") for line in lines[:2]] == [row["id"] for row in asking]
     assert (audit["session"].encode() in workspace.output("git", "log", "-1")) == (not flight.prefix)
+
+
+@pytest.mark.parametrize("mode", [MODES["enable"]], ids=["enable"])
+@pytest.mark.parametrize("by_path", [False, True], ids=["shim", "editor"])
+@pytest.mark.parametrize("name", ["copilot"])
+def test_hooks_give_the_arguments(flight, by_path):
+    """Both lines come in the middle of a long command, where times give neither to anybody."""
+    workspace, repo = flight.workspace, flight.workspace.repo
+    command = f"sleep 1; echo '{SCRIPTED}' > a.py; touch wait; while [ ! -e done ]; do sleep 0.1; done; sleep 1"
+    flight.server.script.clear()
+    flight.server.script.extend([Reply(tool=Tool("bash", {"command": command, "description": "Write"})), Reply()])
+
+    def person():
+        until((repo / "wait").exists)
+        (repo / "a.py").write_text(f"{SCRIPTED}\n{TYPED}\n")
+        (repo / "done").touch()
+
+    (typing := Thread(target=person)).start()
+    workspace.write(workspace.home / ".copilot/config.json", json.dumps({"trustedFolders": [str(repo)]}))
+    flight.run(str(PROGRAMS / "copilot") if by_path else "copilot", "--allow-all-tools", *flight.agent.headless)
+    typing.join()
+    settle(repo)
+    workspace.output("git", "add", "a.py")
+    workspace.output("git", "commit", "-qm", "By hand")
+    lines = json.loads(workspace.output("git+", "why", "a.py", "--json"))["lines"]
+    assert [line.get("session") for line in lines] == [workspace.audit()["session"], None]

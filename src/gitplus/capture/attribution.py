@@ -27,7 +27,13 @@ def may_write(tool: ToolOperation) -> bool:
 
 def call_key(record: Reference, tool: ToolOperation) -> Hashable:
     """What the sightings of one tool call share."""
-    return tool.tool.call_id or own_span(tool) or repr(record)
+    fired = tool.capture and tool.capture.transport == "hook" and tool.timing and tool.timing.end_unix_nano
+    return tool.tool.call_id or own_span(tool) or (hook_key(fired) if fired else repr(record))
+
+
+def hook_key(fired: int) -> str:
+    """The key of a call that has no id, by the nanosecond at which its last hook fired."""
+    return f"hook {fired}"
 
 
 class Suspects:

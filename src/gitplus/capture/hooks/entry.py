@@ -25,7 +25,8 @@ def main(arguments: list[str]) -> int:
         payload = json.loads(sys.stdin.buffer.read())
         if event := payloads.event(agent, hook, payload):
             project = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
-            _deliver(event | {"time": now}, project or payload.get("cwd") or os.getcwd())
+            given = payloads.arguments(event, payload)
+            _deliver(event | {"time": now}, given, project or payload.get("cwd") or os.getcwd())
     except Exception as error:  # Its text could quote the payload.
         reason = (
             error.strerror if isinstance(error, OSError) else "its payload is not the JSON object that was expected"
@@ -34,9 +35,10 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _deliver(event: "payloads.Json", folder: str) -> None:
+def _deliver(event: "payloads.Json", given: object, folder: str) -> None:
     trail = os.environ.get("GITPLUS_RUN")
-    if trail and channel.send(os.path.join(os.path.dirname(os.path.dirname(trail)), channel.RUN_CHANNEL), event):
+    run = trail and os.path.join(os.path.dirname(os.path.dirname(trail)), channel.RUN_CHANNEL)
+    if run and channel.send(run, event, given):
         return
     git_dir = _git_dir(os.path.realpath(folder))
     if not git_dir or not os.path.exists(os.path.join(git_dir, ENABLED)):
@@ -45,9 +47,9 @@ def _deliver(event: "payloads.Json", folder: str) -> None:
     os.makedirs(channels, exist_ok=True)
     path = os.path.join(channels, f"{event['agent']}-{event['session'].replace('/', '-')}")
     held = channel.lock(channels)
-    if not channel.send(path, event):
+    if not channel.send(path, event, given):
         _start_recorder(channel.listen(path), path, folder)
-        channel.send(path, event)
+        channel.send(path, event, given)
     os.close(held)
 
 

@@ -1,4 +1,4 @@
-"""Cuts a hook's payload down to an event. Only names, ids, counts and flags are taken: never what was said or done."""
+"""Cuts a hook's payload down to an event, which has only names, ids, counts and flags: never what was said or done."""
 
 import re
 
@@ -52,6 +52,11 @@ def event(agent: str, hook: str, payload: "Json") -> "Json | None":
     elif agent in ("claude", "codex"):
         found["transcript"] = _text(payload.get("agent_transcript_path")) or transcript
     return {name: value for name, value in found.items() if value is not None}
+
+
+def arguments(found: "Json", payload: "Json") -> object:
+    """What a finished tool call was given. It shows which lines the call wrote, and is no part of the event."""
+    return payload.get("tool_input") or payload.get("toolArgs") if found["kind"] == "after" else None
 
 
 def _claude(payload: "Json") -> "Json":

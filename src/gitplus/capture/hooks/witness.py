@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gitplus.capture.hooks.quotes import Quotes
 from gitplus.capture.selection import is_plain_read, only_reads
 from gitplus.capture.transitions import Transitions, Written
 from gitplus.privacy.labels import error_class, identifier, label
@@ -26,6 +27,7 @@ class Witness:
         self._record = record
         self._transitions = transitions
         self._alone = alone
+        self._quotes = Quotes(transitions.quote, alone=alone)
         self._starts: dict[tuple[object, ...], int] = {}
         self._reads: list[Fact] = []
         self._held: list[trace.Sighting] = []
@@ -38,7 +40,11 @@ class Witness:
             case "before":
                 self._starts[call] = event["time"]
             case "after":
-                self._tool(_tool(event, self._starts.pop(call, None)))
+                fact = _tool(event, self._starts.pop(call, None))
+                self._quotes.expect(event, fact)
+                self._tool(fact)
+            case "arguments":
+                self._quotes.hear(event)
             case "compacted":
                 reason = label(event.get("reason"))
                 self._held.append(trace.ContextCompaction(evidence="observed", reason=reason, **_setting(event)))
@@ -53,6 +59,8 @@ class Witness:
             for fact in record.entries if type(record) is trace.Batch else (record,):
                 if isinstance(fact, trace.Sighting) and not (fact.capture and fact.capture.mapping == MAPPING):
                     self._told.add(type(fact))
+                    if type(fact) is trace.ToolOperation:
+                        self._quotes.told(fact)
 
     @property
     def calls_told(self) -> bool:
