@@ -170,12 +170,21 @@ def test_a_file_as_windows_saves_it(tmp_path):
     [
         "a: " + "[" * 1000,
         "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+        "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(600)),
         "a: 1\na: 2",
     ],
+    ids=["deep", "wide by aliases", "deep by aliases", "repeated"],
 )
 def test_yaml_past_the_limits_is_refused(text):
     with pytest.raises(BadInput, match=r"f:\d+: "):
         parse(text, "f")
+
+
+def test_an_alias_shares_nothing_with_its_anchor():
+    found = parse("a: &a\n  b:\n    - c: 1\nd: *a\n", "f")
+    found["d"]["b"][0]["c"] = 2
+    assert found == {"a": {"b": [{"c": 1}]}, "d": {"b": [{"c": 2}]}}
+    assert (found["a"].block, found["d"].block, found["d"].where("b")) == (True, False, "f:2")
 
 
 SENTRY, GRAFANA = "GH_AW_OTEL_SENTRY_ENDPOINT", "GH_AW_OTEL_GRAFANA_ENDPOINT"

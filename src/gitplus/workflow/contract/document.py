@@ -106,7 +106,8 @@ def parse(text: str, file: str) -> Table:
     try:
         events = (event for event in yaml.parse(text, _LOADER) if isinstance(event, _CONTENT))
         first = next(events, None)
-        value = _Builder(events, file).value(first, 0) if first else None
+        builder = _Builder(events, file)
+        value = builder.value(first, 0) if first else None
         if next(events, None):
             raise BadInput(f"{file} holds more than one YAML document", "Remove the `---` between them.")
     except yaml.YAMLError as error:
@@ -116,7 +117,16 @@ def parse(text: str, file: str) -> Table:
         raise BadInput(f"{place}: not valid YAML ({reason})", "Check its indentation and quotes.") from None
     if not isinstance(value, Table | None):
         raise BadInput(f"{file}:1: the YAML is not a mapping", "Write `name: value` lines.")
-    return value or Table(file)
+    return (_unshared(value) if builder.anchors else value) or Table(file)
+
+
+def _unshared(value: Any) -> Any:
+    """A copy in which each alias has values of its own. It is made last, once they are known to be few enough."""
+    if isinstance(value, Table | Items):
+        value = copy.copy(value)
+        for key in value if isinstance(value, Table) else range(len(value)):
+            value[key] = _unshared(value[key])
+    return value
 
 
 _CONTENT = (yaml.NodeEvent, yaml.CollectionEndEvent)
@@ -125,27 +135,28 @@ _CONTENT = (yaml.NodeEvent, yaml.CollectionEndEvent)
 class _Builder:
     def __init__(self, events: Iterator[Any], file: str) -> None:
         self._events, self._file = events, file
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # Each one's value, its size, and the levels under it.
+        self._values = self._deepest = 0
         self._end = 0
 
     def value(self, event: Any, depth: int) -> Any:
-        before = self._values
-        aliased, size = self._alias(event) if isinstance(event, yaml.AliasEvent) else (None, 1)
-        self._values += size
-        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+        before, deepest = self._values, self._deepest
+        aliased, size, levels = self._alias(event) if isinstance(event, yaml.AliasEvent) else (None, 1, 0)
+        self._values, self._deepest = before + size, depth + levels
+        if self._deepest > MAX_DEPTH or self._values > MAX_VALUES:
             problem = f"the YAML has more than {MAX_DEPTH} levels or {MAX_VALUES:,} values"
             raise TooLarge(f"{self._where(event)}: {problem}", "Simplify it.")
         if isinstance(event, yaml.CollectionStartEvent):
             value: Any = self._collection(event, depth)
         else:
             self._passed(event)
-            value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else copy.deepcopy(aliased)
+            value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else copy.copy(aliased)
         if isinstance(event, yaml.AliasEvent):
             if isinstance(value, Table | Items):
                 value.block = False
         elif event.anchor:
-            self._anchors[event.anchor] = value, self._values - before
+            self.anchors[event.anchor] = value, self._values - before, self._deepest - depth
+        self._deepest = max(self._deepest, deepest)
         return value
 
     def _collection(self, start: Any, depth: int) -> Table | Items:
@@ -169,10 +180,10 @@ class _Builder:
             found.spots = dict(zip(found, spots, strict=True))
         return found
 
-    def _alias(self, event: Any) -> tuple[Any, int]:
-        if event.anchor not in self._anchors:
+    def _alias(self, event: Any) -> tuple[Any, int, int]:
+        if event.anchor not in self.anchors:
             raise BadInput(f"{self._where(event)}: `*{event.anchor}` names no anchor", "Quote text that starts with *.")
-        return self._anchors[event.anchor]
+        return self.anchors[event.anchor]
 
     def _passed(self, event: Any) -> None:
         self._end = event.end_mark.line + bool(event.end_mark.column)
