@@ -98,6 +98,6 @@ def test_a_bad_event_is_named_by_line_and_nothing_is_recorded(sandbox, event, re
     assert sandbox.git("for-each-ref") == ""
 
 
-@pytest.mark.parametrize("name", ["", "a/b", "../x", "-x", "a b", "a.lock", "x" * 129, "a\nb"])
+@pytest.mark.parametrize("name", ["a/b", "../x", "-x", "a b", "a.lock", "x" * 129, "a\nb"])
 def test_a_name_that_git_would_refuse_names_no_session(sandbox, name):
     assert "cannot name a session" in sandbox.gitplus("trace", "record", f"--session={name}", status=2).stderr

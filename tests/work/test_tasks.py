@@ -61,9 +61,9 @@ def test_a_task_from_opening_to_reopening(sandbox):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["open", "--title", " "], "title is empty"),
+        (["open", "--title", " "], "'--title': it is empty"),
         (["open", "--title", "x", "--pull", "https://me:hunter2@example.invalid/1"], "could never be erased"),
-        (["show", ""], "No task is called"),
+        (["show", ""], "it is empty"),
         (["claim", "01", "--ttl", "soon"], "no span of time"),
     ],
 )

@@ -1,5 +1,6 @@
 """Changes to who may do what. Each is folded before it is published, so one that would not count is refused."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def find_key(membership: Membership | None, given: str) -> str:
             f"No one key with the fingerprint {given} is known here",
             "Run `git+ sync` after its holder has, or give the public key that `git+ hub whoami` shows them.",
         )
-    return public_line(Path(given).expanduser())
+    return public_line(Path(os.path.expanduser(given)))
 
 
 def fingerprint_of(line: str) -> str:

@@ -92,9 +92,10 @@ def set_provenance(writer: Writer, required: bool) -> None:
     writer.append({POLICY_REF: [policy]})
 
 
-def commits_in(checkout: Repository, revisions: Sequence[str]) -> dict[str, str]:
-    """The commits that `git rev-list` selects, with their messages."""
-    asked = ("rev-list", f"--max-count={MAX_COMMITS + 1}", "--no-commit-header", "--format=%x00%H %B", "--stdin")
+def commits_in(checkout: Repository, revisions: Sequence[str], *, wanted: bool = True) -> dict[str, str]:
+    """The commits that `git rev-list` selects, with their messages. If none is `wanted`, only the names are checked."""
+    most = MAX_COMMITS + 1 if wanted else 0
+    asked = ("rev-list", f"--max-count={most}", "--no-commit-header", "--format=%x00%H %B", "--stdin")
     if bad := [revision for revision in revisions if revision.startswith("-") or not revision.isprintable()]:
         raise BadInput(f"{bad[0]!r} is no revision", "Give a range such as origin/main..HEAD.")
     try:

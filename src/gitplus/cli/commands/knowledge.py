@@ -11,6 +11,7 @@ import click
 from gitplus.audit.moments import parse_moment
 from gitplus.cli import durations, options, phrases, terminal
 from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row, show_rows
+from gitplus.errors import BadInput
 from gitplus.knowledge import checking
 from gitplus.knowledge.checking import Checked, Report
 from gitplus.knowledge.concepts import BUNDLE, STATUSES, Concept
@@ -112,6 +113,8 @@ def check_command(
     """
     moment = parse_moment(at) if at else None
     report = _say_if_empty(checking.check(Store.open(repo), concepts, revision=revision, folder=folder, at=moment))
+    if folder and not report.concepts:  # A mistyped name must not pass.
+        raise BadInput("Nothing was checked", "Give --bundle a folder that holds Concepts.")
     passes = report.passes(strict=strict)
     if as_json:
         terminal.show_json({"ok": passes, "bundle": report.bundle, "concepts": report.concepts})

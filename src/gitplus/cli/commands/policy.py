@@ -82,7 +82,7 @@ def check_command(revisions: tuple[str, ...], always: bool, as_json: bool, repo:
     authority_of(store)
     rules = policy.Rules(store.records)
     required = always or rules.policy().require_provenance
-    commits = policy.commits_in(store.checkout, revisions) if required else {}
+    commits = policy.commits_in(store.checkout, revisions, wanted=required)
     found = list(rules.violations(commits))
     if as_json:
         terminal.show_json({"requireProvenance": required, "commits": len(commits), "violations": found})
