@@ -44,3 +44,10 @@ def test_output_that_goes_nowhere(used, command):
     if os.path.exists("/dev/full"):
         [said] = used.run("sh", "-c", f"git+ {command} >/dev/full", status=1).stderr.splitlines()
         assert said.endswith("No space left on device")
+
+
+@pytest.mark.parametrize("command", ["why loop/x", "usage --repo loop", "knowledge new x --bundle loop"])
+def test_a_link_that_leads_to_itself(sandbox, command):
+    (sandbox.repo / "loop").symlink_to("loop")
+    done = sandbox.gitplus(*command.split(), status=None)
+    assert (done.returncode in (1, 2), "loop" in done.stderr) == (True, True)

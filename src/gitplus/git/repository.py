@@ -36,7 +36,7 @@ class Repository:
     def discover(cls, path: Path | None = None) -> "Repository":
         """The repository that holds `path`, or else the one that a `git` command would use here."""
         env = dict(os.environ) if path is None else _without(_LOCATION + _OBJECT_LOCATION)
-        start = (path or Path()).resolve()
+        start = Path(os.path.realpath(path or "."))  # `resolve` has no OSError for a loop of links.
         git = ["git", "-C", str(start)]
         asked = ["--git-common-dir", "--git-dir", "--git-path", "objects", "--show-object-format", "--show-cdup"]
         try:

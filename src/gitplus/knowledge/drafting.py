@@ -38,7 +38,7 @@ def draft(
     if not _ID(name) or not is_concept(f"{name}.md"):
         raise BadInput(f"{name[:100]!r} cannot name a Concept", "Give a name such as gotchas/auth-fixture.")
     path = checkout.work_tree / bundle.folder_of(checkout, folder) / f"{name}.md"
-    if path.resolve() != path:
+    if os.path.realpath(path) != str(path):
         raise BadInput(f"{path} leads through a symbolic link", "Keep the bundle in an ordinary folder.")
     if evidence:
         with open_view(checkout) as opened, Trees(opened.repository) as trees:

@@ -41,7 +41,7 @@ def file_in(checkout: Repository, given: str, folder: Path, revision: str | None
 def _find(checkout: Repository, given: str, folder: Path, revision: str | None) -> str | None:
     root = checkout.work_tree
     whole = Path(os.path.normpath(folder / given))
-    path = os.path.relpath(whole.parent.resolve() / whole.name, root) if root else os.path.normpath(given)
+    path = os.path.relpath(Path(os.path.realpath(whole.parent), whole.name), root) if root else os.path.normpath(given)
     if path.startswith("../"):
         return None
     if root and not revision:
