@@ -61,8 +61,9 @@ def test_a_plain_agent_reproduces_the_example(project):
     below = sandbox.at(sandbox.repo / "tests").json("session", "show", "--file", "./auth.test.ts")
     assert below["file"] == audit["file"]
     assert "Nothing shows" in sandbox.gitplus("session", "show", "--file", example.SOURCE).stdout
-    for wrong in ("tests", "../elsewhere", ""):
-        assert "no file of this repository" in sandbox.gitplus("session", "show", "--file", wrong, status=2).stderr
+    no_file = "no file of this repository"
+    for wrong, reason in (("tests", no_file), ("../elsewhere", no_file), ("", "it is empty")):
+        assert reason in sandbox.gitplus("session", "show", "--file", wrong, status=2).stderr
 
 
 def test_known_reads_are_attributed_and_nothing_else(project):
