@@ -160,7 +160,7 @@ def test_a_call_that_telemetry_reports_too_is_one_invocation(project):
 
 def test_a_failure_to_record_never_fails_the_call(project):
     project.commit(example.FILES)
-    breaks = "import shutil; shutil.rmtree('.git/objects'); open('.git/objects', 'w')\n"
+    breaks = "import os; os.rename('.git/objects/pack', '.git/gone'); open('.git/objects/pack', 'w')\n"
     done = project.tap([], "-c", breaks + POST + "print('answered')", json.dumps([responses(input=TEXT)]))
     assert (done.stdout, len(project.server.ledger)) == ("answered\n", 1)
     assert "1 tapped call(s) not recorded" in done.stderr
