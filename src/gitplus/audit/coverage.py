@@ -8,6 +8,7 @@ from gitplus.audit.projection import Projection
 from gitplus.audit.sightings import Seen
 from gitplus.records.document import Fact
 from gitplus.records.trace import IMPORT, REPORTED, TRANSCRIPT, TraceHealth, WriterClosed
+from gitplus.words import some
 
 _REASONS = {
     "agent-killed": "The agent was killed, so its last telemetry may not have been sent.",
@@ -42,16 +43,16 @@ def assess(facts: Sequence[Seen[Fact]], lasting: set[str], projection: Projectio
     distinct = {s.fact.request or s.record: s.fact for s in reports if isinstance(s.fact, TraceHealth)}
     losses, doubts = _reported_losses(list(distinct.values())), []
     if set_aside:
-        losses.append(f"{_some(set_aside, 'record')} cannot be relied on.")
+        losses.append(f"{some(set_aside, 'record')} cannot be relied on.")
     if any(invocation.aggregate for invocation in projection.invocations):
         losses.append("An agent's totals stand in for calls that were not reported one by one.")
     if unanswered := sum(invocation.call is None for invocation in projection.invocations):
-        losses.append(f"{_some(unanswered, 'exposure')} had no call reported.")
+        losses.append(f"{some(unanswered, 'exposure')} had no call reported.")
 
     if running := open_writers(facts, lasting):
-        doubts.append(f"{_some(len(running), 'writer')} did not close: still recording, or cut short.")
+        doubts.append(f"{some(len(running), 'writer')} did not close: still recording, or cut short.")
     elif projection.missing_parents:
-        losses.append(f"{_some(projection.missing_parents, 'parent span')} never arrived.")
+        losses.append(f"{some(projection.missing_parents, 'parent span')} never arrived.")
     vouched = {seen.strand for seen in reports if isinstance(seen.fact, TraceHealth) and seen.fact.sampling == "none"}
     if not projection.invocations:
         doubts.insert(0, _nothing_captured(projection, list(distinct.values())))
@@ -83,9 +84,9 @@ def _nothing_captured(projection: Projection, reports: list[TraceHealth]) -> str
 def _reported_losses(reports: list[TraceHealth]) -> list[str]:
     losses = []
     if dropped := sum(report.dropped for report in reports):
-        losses.append(f"{_some(dropped, 'signal')} dropped or rejected.")
+        losses.append(f"{some(dropped, 'signal')} dropped or rejected.")
     if unread := sum(report.unrecognized or 0 for report in reports):
-        losses.append(f"{_some(unread, 'signal')} counted tokens but could not be understood.")
+        losses.append(f"{some(unread, 'signal')} counted tokens but could not be understood.")
     for sampling in sorted({report.sampling for report in reports} - {"none", "unknown"}):
         losses.append(f"The telemetry was sampled ({sampling}).")
     reasons = Counter(reason for report in reports for reason in report.reasons or ())
@@ -93,7 +94,3 @@ def _reported_losses(reports: list[TraceHealth]) -> list[str]:
     if any(report.transformed for report in reports):
         losses.append("The telemetry was changed or filtered before it arrived.")
     return losses
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

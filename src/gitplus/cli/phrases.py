@@ -8,6 +8,7 @@ from typing import Any
 from gitplus.audit.totals import Totals
 from gitplus.records import ids
 from gitplus.records.trace import Usage
+from gitplus.words import some as some
 
 _TOKEN_WORDS = {
     "input_tokens": "input",
@@ -16,11 +17,6 @@ _TOKEN_WORDS = {
     "output_tokens": "output",
     "reasoning_output_tokens": "reasoning",
 }
-
-
-def some(count: int, noun: str) -> str:
-    """`1 record`, `2,000 records`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def results(counts: Mapping[Any, int]) -> list[str]:

@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitplus.git.files import HeldFolder
+from gitplus.git.objects import id_lines
 from gitplus.git.reader import reachable
 from gitplus.git.repository import Repository
 
@@ -68,14 +69,14 @@ class PrivateStore:
         borrowed = [oid for oid in dict.fromkeys(oids) if not self._loose(oid).exists()]
         if not borrowed:
             return
-        answers = self.repository.git("cat-file", "--batch-check=%(objectsize) %(objectname)", stdin=_lines(borrowed))
+        answers = self.repository.git("cat-file", "--batch-check=%(objectsize) %(objectname)", stdin=id_lines(borrowed))
         found = [line.split() for line in answers.decode().splitlines() if not line.endswith(" missing")]
         chosen, total = [], 0
         for size, oid in sorted((int(size), oid) for size, oid in found):
             total += size
             if size <= MAX_FILE_BYTES and total <= MAX_BYTES_AT_ONCE:
                 chosen.append(oid)
-        pack = self.repository.git("pack-objects", "--quiet", "--stdout", "--window=0", stdin=_lines(chosen))
+        pack = self.repository.git("pack-objects", "--quiet", "--stdout", "--window=0", stdin=id_lines(chosen))
         with self.scratch() as folder:  # With nothing to borrow from, Git unpacks every object.
             self.repository.git("unpack-objects", "-q", stdin=pack, env={"GIT_OBJECT_DIRECTORY": folder})
             for oid in chosen:
@@ -102,7 +103,7 @@ class PrivateStore:
     def pin(self, session: str, oids: Iterable[str]) -> None:
         """Have `prune` spare these trees or blobs, and all that they hold, until the session is forgotten."""
         with open(self._pins / session, "ab") as file:
-            file.write(_lines(oids))
+            file.write(id_lines(oids))
 
     def pins(self, session: str) -> list[str]:
         """What a session has pinned."""
@@ -118,7 +119,7 @@ class PrivateStore:
         """Drop a session's pins, and return those that were dropped. `prune` then removes what only they held."""
         pins = set(self.pins(session))
         if kept := pins.intersection(but):
-            (self._pins / session).write_bytes(_lines(kept))
+            (self._pins / session).write_bytes(id_lines(kept))
         else:
             (self._pins / session).unlink(missing_ok=True)
         return pins - kept
@@ -187,7 +188,3 @@ class PrivateStore:
             except OSError:
                 if not self.path.exists():
                     raise
-
-
-def _lines(oids: Iterable[str]) -> bytes:
-    return "".join(f"{oid}\n" for oid in oids).encode()

@@ -3,10 +3,10 @@
 import os
 import shutil
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from gitplus.git.objects import id_lines
 from gitplus.git.pack import indexed_ids
 from gitplus.git.repository import Repository
 from gitplus.git.shelf import Shelf
@@ -37,7 +37,7 @@ class Eraser:
             shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
         if ours or theirs:
             kept = dict.fromkeys(oid for held in ours.values() for oid in held if oid not in unwanted)
-            self._shelf.replace(list(ours), _lines(kept))
+            self._shelf.replace(list(ours), id_lines(kept))
         for name, held in theirs.items():
             self._rewrite(name, [oid for oid in held if oid not in unwanted])
         for path in loose.values():
@@ -59,7 +59,7 @@ class Eraser:
         age = old.with_suffix(".pack").stat().st_mtime
         if kept:
             command = ("-c", "core.fsync=pack,pack-metadata", "pack-objects", "--quiet", "--delta-base-offset")
-            for checksum in self._repository.git(*command, str(self._folder / "pack"), stdin=_lines(kept)).split():
+            for checksum in self._repository.git(*command, str(self._folder / "pack"), stdin=id_lines(kept)).split():
                 new = self._folder / f"pack-{checksum.decode()}"
                 os.utime(new.with_suffix(".pack"), (age, age))
                 for mark in (".keep", ".promisor"):
@@ -84,7 +84,3 @@ def _age(path: Path) -> float:
     with suppress(FileNotFoundError):
         return time.time() - path.stat().st_mtime
     return 0
-
-
-def _lines(oids: Collection[str]) -> bytes:
-    return "".join(f"{oid}\n" for oid in oids).encode()

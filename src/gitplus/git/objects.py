@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitplus.git.repository import Repository
@@ -37,6 +38,11 @@ def parse_tree(data: bytes, id_size: int) -> dict[bytes, str]:
         start = end + 1 + id_size
         entries[name] = data[end + 1 : start].hex()
     return entries
+
+
+def id_lines(oids: Iterable[str]) -> bytes:
+    """Hex ids, one a line, as Git reads them from standard input."""
+    return "".join(f"{oid}\n" for oid in oids).encode()
 
 
 def identity(repository: Repository) -> bytes:
