@@ -5,7 +5,7 @@ An entry is keyed on its session's heads, the authority and the prices, and is r
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -17,14 +17,13 @@ from gitplus.audit.session import Reader, Session, moment
 from gitplus.audit.totals import Totals
 from gitplus.git import refs
 from gitplus.ledger.derived import Derived
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.records.trace import InvocationTelemetry
 from gitplus.trust.verdicts import Verdict
 
 _T = TypeVar("_T")
-Progress = Callable[[list[str]], Iterable[str]]
-"""Wraps the names of the sessions that must be read, to show how far the reading is."""
 
 # Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
 _PASSING = (Verdict.MISSING_OBJECTS, Verdict.UNKNOWN_SIGNER, Verdict.WRONG_REPOSITORY)
@@ -63,9 +62,8 @@ class Summary(Document):
 class Index:
     """Answers from the index, after bringing it up to date."""
 
-    def __init__(self, reader: Reader, progress: Progress = iter) -> None:
+    def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._progress = progress
 
     def summaries(self) -> list[Summary]:
         """Every session, newest first."""
@@ -96,7 +94,7 @@ class Index:
             _forget(database, name)
         database.commit()
         stale = [name for name, key in keys.items() if stored.get(name) != key]
-        for name, session in zip(self._progress(stale), self._reader.sessions(stale), strict=True):
+        for name, session in zip(track("Reading sessions", stale), self._reader.sessions(stale), strict=True):
             # These can end with no change to the key, so such a reading is kept under one that never matches.
             whole = all(problem.kind not in _PASSING for problem in session.problems)
             with database:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from gitplus.audit.index import Index, Progress, Summary
+from gitplus.audit.index import Index, Summary
 from gitplus.audit.session import Reader
 from gitplus.ledger.store import Store
 from gitplus.records import ids
@@ -30,12 +30,10 @@ class Page(Document):
     total: int
 
 
-def list_sessions(
-    store: Store, wanted: Filter | None = None, limit: int | None = None, offset: int = 0, progress: Progress = iter
-) -> Page:
+def list_sessions(store: Store, wanted: Filter | None = None, limit: int | None = None, offset: int = 0) -> Page:
     """Newest first."""
     with Reader(store) as reader:
-        found = chosen(store, Index(reader, progress).summaries(), wanted or Filter())
+        found = chosen(store, Index(reader).summaries(), wanted or Filter())
     return Page(found[offset:][:limit], len(found))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from gitplus.audit.index import Holdings, Progress
+from gitplus.audit.index import Holdings
 from gitplus.audit.session import Reader
 from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.capture import routing
@@ -20,6 +20,7 @@ from gitplus.errors import BadInput
 from gitplus.git import refs
 from gitplus.git.repository import Repository
 from gitplus.ledger.writer import Writer
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.trace import IMPORT
 from gitplus.work.opening import open_session
@@ -58,14 +59,12 @@ def find(repository: Repository, named: Sequence[Path], fault: Callable[[str], N
     return search.families(found.items())
 
 
-def import_sessions(
-    writer: Writer, families: Sequence[Family], fault: Callable[[str], None], progress: Progress = iter
-) -> Imported:
+def import_sessions(writer: Writer, families: Sequence[Family], fault: Callable[[str], None]) -> Imported:
     """Record each family into its own session. Raises StorageError, and a later import then goes on from there."""
     result, by_session = Imported(), {family.session: family for family in families}
     recorder = Recorder(writer, routing.by_signal, None)
     with closing(recorder), Reader(writer.store) as reader, closing(Holdings(reader)) as holdings:
-        for session in progress(list(by_session)):
+        for session in track("Importing", by_session):
             family = by_session[session]
             known, opening = partial(holdings.elsewhere, session), partial(_open, writer, family)
             recorded = record_files(recorder, family.paths, session, IMPORT, known, opening)

@@ -10,8 +10,10 @@ import click
 
 from gitplus import __version__
 from gitplus.cli import commands
+from gitplus.cli.progress import Line
 from gitplus.cli.terminal import say
 from gitplus.errors import BadInput, GitPlusError
+from gitplus.progress import watched
 
 _MAY_BE_EMPTY = {"body", "description", "error", "note", "parent", "prompt"}
 
@@ -64,7 +66,8 @@ def run() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            app(prog_name="git+")
+            with watched(Line()):
+                app(prog_name="git+")
         finally:
             _flush()
     except (GitPlusError, OSError, UnicodeEncodeError) as error:

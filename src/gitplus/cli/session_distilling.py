@@ -10,6 +10,7 @@ from gitplus.cli import options, phrases, terminal
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.progress import track
 
 
 @click.command("memory")
@@ -62,7 +63,7 @@ def summarize_command(sessions: tuple[str, ...], every: bool, key: Path | None, 
     with Writer.open(store, terminal.say, key) as writer, Reader(store) as reader:
         done = sum(
             bool(reader.outline(name).summary) or sum_up(writer, reader, reader.session(name))
-            for name in terminal.progress(names)
+            for name in track("Summarizing", names)
         )
     click.echo(f"{done:,} of {phrases.some(len(names), 'session')} summarized")
     if done < len(names):

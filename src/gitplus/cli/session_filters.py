@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from gitplus.audit.moments import parse_moment
-from gitplus.cli import terminal
 from gitplus.ledger.store import Store
 
 if TYPE_CHECKING:
@@ -46,4 +45,4 @@ def listed(
         from gitplus.links.why import sessions_in
 
         among = sessions_in(store, revisions)
-    return list_sessions(store, Filter(branch, agent, start, end, among), limit, progress=terminal.progress)
+    return list_sessions(store, Filter(branch, agent, start, end, among), limit)

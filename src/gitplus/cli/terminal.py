@@ -9,7 +9,6 @@ from shutil import get_terminal_size
 import click
 
 _PIPED_WIDTH = 80
-_SLOW_FROM = 20
 
 
 def say(message: str) -> None:
@@ -82,11 +81,3 @@ def steps() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda step, done, total: draw(f"{step}: {done:,} of {total:,} refs" if total else step)
     finally:
         draw("")
-
-
-def progress(names: list[str], label: str = "Reading sessions", slow_from: int = _SLOW_FROM) -> Iterator[str]:
-    """Show a bar on a terminal's stderr while a long list is worked through."""
-    with click.progressbar(
-        names, label=label, file=sys.stderr, hidden=len(names) < slow_from or not sys.stderr.isatty()
-    ) as bar:
-        yield from bar

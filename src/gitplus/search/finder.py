@@ -12,7 +12,6 @@ from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.search import index, words
-from gitplus.search.index import Progress
 
 KINDS = ("session", "task", "decision", "path", "tool", "model", "error", "content")
 _LATEST = 253_402_300_799_000  # The end of the year 9999. A record's time is its signer's claim.
@@ -56,7 +55,7 @@ class Results(Document):
     results: list[Hit]
 
 
-def search(store: Store, query: Query, limit: int = 20, offset: int = 0, progress: Progress = iter) -> Results:
+def search(store: Store, query: Query, limit: int = 20, offset: int = 0) -> Results:
     """One page of hits. Raises BadInput."""
     if unknown := set(query.kinds).difference(KINDS):
         raise BadInput(f"{min(unknown)[:40]!r} is no kind of result", f"Choose from {', '.join(KINDS)}.")
@@ -80,7 +79,7 @@ def search(store: Store, query: Query, limit: int = 20, offset: int = 0, progres
             hits.append(Hit(kind, field, ids.qualify(record), at, *words.excerpt(marked), session, task))
         return Results(total, hits)
 
-    return index.query(store, find, progress)
+    return index.query(store, find)
 
 
 def _conditions(query: Query) -> dict[str, object]:

@@ -1,12 +1,13 @@
 """Keeps the search index level with the refs. A ref is read again when it, its content or the authority changes."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from gitplus.git.reader import kinds
 from gitplus.ledger.derived import Derived
 from gitplus.ledger.store import Store
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.search import words
 from gitplus.work.reading import Refs
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from gitplus.search.terms import Term
 
 _T = TypeVar("_T")
-Progress = Callable[[list[str]], Iterable[str]]
 
 # The comment names the rules of the harvest: change it with them, and every index is rebuilt.
 _SCHEMA = """-- rules 1
@@ -30,7 +30,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, humps, tokenize = 'uni
 _NAMES = ("path", "tool", "model", "error")
 
 
-def query(store: Store, work: Callable[[sqlite3.Connection], _T], progress: Progress = iter) -> _T:
+def query(store: Store, work: Callable[[sqlite3.Connection], _T]) -> _T:
     """Run `work` on the tables of `_SCHEMA`, once they are up to date."""
 
     def refreshed(database: sqlite3.Connection) -> _T:
@@ -43,7 +43,7 @@ def query(store: Store, work: Callable[[sqlite3.Connection], _T], progress: Prog
             with database:
                 _forget(database, ref)
         if stale := [ref for ref in current.heads if kept.get(ref) != current.key(ref)]:
-            _read(database, current, stale, progress)
+            _read(database, current, stale)
         database.execute("BEGIN")  # One state for all that `work` asks.
         return work(database)
 
@@ -51,11 +51,11 @@ def query(store: Store, work: Callable[[sqlite3.Connection], _T], progress: Prog
         return derived.run(refreshed)
 
 
-def _read(database: sqlite3.Connection, current: Refs, stale: list[str], progress: Progress) -> None:
+def _read(database: sqlite3.Connection, current: Refs, stale: list[str]) -> None:
     from gitplus.search.harvest import Harvester, telling
 
     with Harvester(current.store) as harvester:
-        for ref, reading in zip(progress(stale), current.read(stale, telling), strict=True):
+        for ref, reading in zip(track("Indexing", stale), current.read(stale, telling), strict=True):
             found, awaited = harvester.harvest(reading)
             with database:
                 _forget(database, ref)

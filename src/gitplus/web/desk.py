@@ -1,6 +1,6 @@
 """What the API reads from: the repository as it is now, and answers that hold until it changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from threading import Lock, RLock
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from gitplus.audit.finding import find_session
 from gitplus.audit.index import Index
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.ledger.store import Store
+from gitplus.progress import Step
 from gitplus.web import watching
 from gitplus.web.flight import Flight
 from gitplus.web.keeping import Keep, KeepingReader
@@ -28,8 +29,8 @@ class Desk:
         self.version = version
         self.store = Store.open(house.repo)  # Its settings may have changed.
         self.reader = KeepingReader(self.store, house.keep)
-        self.progress = house.progress
-        self.index = Index(self.reader, house.progress)
+        self.watch = house.watch
+        self.index = Index(self.reader)
         self._indexing = house.indexing
         self._answers: dict[object, Any] = {}
 
@@ -73,12 +74,8 @@ class House:
                 self._desk = Desk(self, version)
             return self._desk
 
-    def progress(self, names: list[str]) -> Iterator[str]:
-        try:
-            for done, name in enumerate(names):
-                if self.closing:
-                    raise GitPlusError("The server is stopping")
-                self.reading = (done, len(names)) if len(names) >= _SLOW_FROM else None
-                yield name
-        finally:
-            self.reading = None
+    def watch(self, step: Step | None) -> None:
+        """A `progress.Watcher`."""
+        self.reading = (step.done, step.total) if step and step.total >= _SLOW_FROM else None
+        if step and self.closing:
+            raise GitPlusError("The server is stopping")

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 import msgspec
 
 from gitplus.errors import BadInput
+from gitplus.progress import watched
 from gitplus.web.desk import Desk
 
 _F = TypeVar("_F", bound=Callable[..., object])
@@ -43,7 +44,8 @@ class Endpoint:
             checked = msgspec.convert({k: v for k, v in given.items() if v}, self.parameters, strict=False)
         except msgspec.ValidationError as error:
             raise BadInput(f"The request is wrong: {error}", "/api/openapi.json lists the parameters.") from None
-        return self.function(desk, **msgspec.structs.asdict(checked))
+        with watched(desk.watch):
+            return self.function(desk, **msgspec.structs.asdict(checked))
 
 
 ENDPOINTS: list[Endpoint] = []

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from gitplus.errors import BadInput, GitPlusError, reason
+from gitplus.progress import watched
 from gitplus.web import openapi, page, watching
 from gitplus.web.desk import House, NotFound
 from gitplus.web.endpoints import ENDPOINTS, Endpoint
@@ -89,7 +90,7 @@ def _json(document: object, status: int = 200) -> Response:
 
 def _warm_up(house: House) -> None:
     """Read what is most likely to be opened, while the browser starts. A request meets any error again."""
-    with suppress(GitPlusError, OSError):
+    with suppress(GitPlusError, OSError), watched(house.watch):
         desk = house.desk()
         for latest in sessions.summaries(desk)[:1]:
             desk.flight(latest.id)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from functools import partial
 from pathlib import Path
 
 import click
@@ -38,8 +37,7 @@ def command(paths: tuple[Path, ...], as_json: bool, key: Path | None, repo: Path
 
     result = importing.Imported()
     if families := importing.find(store.checkout, paths, fault):
-        progress = partial(terminal.progress, label="Importing", slow_from=2)
-        result = importing.import_sessions(Writer.open(store, terminal.say, key), families, fault, progress)
+        result = importing.import_sessions(Writer.open(store, terminal.say, key), families, fault)
         terminal.say(_summary(result, len(families)))
     elif not faults:
         places = ", ".join(map(str, paths or search.homes(os.environ)))

@@ -62,7 +62,7 @@ def command(
     query = Query(" ".join(words).strip(), tuple(kind.lower() for kind in kinds), names, start, end, tool, model, path)
     if query == Query():
         raise BadInput("There is nothing to search for", "Give some words, or a filter such as --kind error.")
-    found = search(store, query, limit, progress=lambda refs: terminal.progress(refs, "Indexing"))
+    found = search(store, query, limit)
     if not found.total:
         from gitplus.audit.finding import unfetched
         from gitplus.work.reading import checked_membership

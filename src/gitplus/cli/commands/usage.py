@@ -42,7 +42,7 @@ def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path 
         raise BadInput("Both --json and --csv were given", "Give one of them.")
     start = parse_moment(since) if since is not None else None
     with Reader(Store.open(repo)) as reader:
-        report = usage.report(Index(reader, terminal.progress), by, start)
+        report = usage.report(Index(reader), by, start)
     if as_json:
         rows = [({by: key} if key else {}) | msgspec.to_builtins(totals) for key, totals in report.rows.items()]
         for key, row in zip(report.rows, rows, strict=True):

@@ -38,4 +38,4 @@ def decisions(desk: Desk, offset: Offset = 0, limit: Limit = 100) -> Decisions:
 @endpoint("/api/search")
 def search(desk: Desk, q: Text, kind: Text = "", offset: Offset = 0, limit: Limit = 50) -> finder.Results:
     """What `git+ search --json` gives."""
-    return finder.search(desk.store, finder.Query(q, [kind] if kind else ()), limit, offset, desk.progress)
+    return finder.search(desk.store, finder.Query(q, [kind] if kind else ()), limit, offset)
