@@ -1,7 +1,8 @@
 """Observability for agentic CI workflows, as the gh-aw OpenTelemetry specification defines it.
 
-`contract` reads the configuration, `compiler` writes Actions files, `runtime` works inside a job, and `validator`
-judges files and telemetry. Section numbers in this package are that specification's.
+`contract` reads the configuration and `compiler` writes Actions files. Inside a job, `runtime` is Level 2, `extended`
+is Level 3, and `gateway` traces MCP. After it, `history` signs the run into Git and `outcomes` follows its outputs.
+`validator` judges files and telemetry. Section numbers in this package are that specification's.
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,24 +1,10 @@
-"""What counts as an exporter credential, for the compiler, the runtime and the validator alike."""
+"""Which headers are credentials, and where they may be sent: for the compiler, the runtime and the validator."""
 
 import ipaddress
 import re
 from urllib.parse import unquote, urlsplit
 
-ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
-HEADERS = "OTEL_EXPORTER_OTLP_HEADERS"
-ENDPOINTS = "GH_AW_OTLP_ENDPOINTS"
-ALL_HEADERS = "GH_AW_OTLP_ALL_HEADERS"
-MODE, SIGNALS, CAPTURE = "GH_AW_OTLP_MODE", "GH_AW_OTEL_SIGNALS", "GH_AW_OTEL_CAPTURE_CONTENT"
-PATTERNS, AUTHORIZED = "GITPLUS_REDACT", "GITPLUS_ALLOW_CONTENT"
-KEY = "GITPLUS_KEY"
-"""The secret that signs a run into Git."""
-DEFAULT_HEADERS_SECRET = "GH_AW_DEFAULT_OTLP_HEADERS"
-
 is_header_name = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
-is_trusted_variable = re.compile(
-    rf"OTEL_EXPORTER_OTLP_(?:TRACES_|LOGS_|METRICS_)?HEADERS|{ENDPOINTS}|{ALL_HEADERS}|GITPLUS_OTLP_\w+"
-).fullmatch
-"""Variables that can carry a credential, and so reach trusted steps only."""
 is_sensitive = re.compile(
     r"token|secret|passw(?:or)?d|auth(?!or(?!iz))|credential|cookie|(?<![a-z])key(?![a-z])|(?:api|access|private)key",
     re.IGNORECASE,

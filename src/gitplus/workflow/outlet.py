@@ -7,13 +7,11 @@ from gitplus.capture.harness import sdk
 from gitplus.capture.harness.trail import Trail
 from gitplus.otlp.destination import Destination
 from gitplus.otlp.request import SIGNALS, Signal
-from gitplus.workflow import headers
-from gitplus.workflow.runtime import attributes, endpoints, job, mirror
-from gitplus.workflow.runtime.delivery import deliver, dispatch
-from gitplus.workflow.runtime.payload import Payload
+from gitplus.workflow import names
+from gitplus.workflow.runtime import attributes, endpoints, job
+from gitplus.workflow.runtime.delivery import FLUSH_SECONDS, deliver, dispatch
+from gitplus.workflow.runtime.payload import Payload, Scope, Span
 from gitplus.workflow.runtime.runner import Runner
-
-FLUSH_SECONDS = 3
 
 
 class Quiet(Runner):
@@ -38,27 +36,25 @@ class Outlet:
         runner.mask([run.token] if run else [])
         self.runner = runner
         self.job = None if run else job.current(runner)
-        self._run, self._waits = run, bool(self.job) and not runner.get(headers.ENDPOINTS, headers.HEADERS)
-        self.mirrored = not run and bool(self.job or runner.in_actions or runner.get("GITPLUS_WORKFLOW_DIR"))
+        self._run, self._waits = run, bool(self.job) and not runner.get(names.ENDPOINTS, names.HEADERS)
+        self.mirrored = not run and bool(self.job or runner.in_actions or runner.get(names.FOLDER))
         self.resource = self.job.resource if self.job else _resource(runner, service)
-        resolves = not (run or self._waits) and runner.get(headers.ENDPOINTS, "GH_AW_OTLP_IF_MISSING")
+        resolves = not (run or self._waits) and runner.get(names.ENDPOINTS, names.IF_MISSING)
         self._listed = endpoints.resolve(runner).usable if resolves else None
 
     @property
     def leads_anywhere(self) -> bool:
         return bool(self._targets("traces")) or self.mirrored
 
-    def send(self, spans: Payload, *, sampled: bool = True) -> None:
+    def send(self, spans: list[Span], scope: str, *, sampled: bool = True) -> None:
         """Filter, mirror and deliver."""
-        if self.mirrored:
-            name = job.WAITING if self._waits else job.SENT
-            copy = job.folder_of(self.runner, self.job.context) / name if self.job else None
-            job.record(self.runner, spans, copy)
-        else:
-            self.runner.redactor.payload(spans)
+        lines = Payload.lines(self.resource, Scope(scope, __version__), spans)
+        name = job.WAITING if self._waits else job.SENT
+        copy = job.folder_of(self.runner, self.job.context) / name if self.job else None
+        for line in lines:
+            job.record(self.runner, line, copy, to_mirror=self.mirrored)
         if sampled:
-            work = {place: (to, [spans]) for place, to in self._targets("traces").items()}
-            deliver(self.runner, work, FLUSH_SECONDS)
+            deliver(self.runner, {place: (to, lines) for place, to in self._targets("traces").items()}, FLUSH_SECONDS)
 
     def send_encoded(self, signal: Signal, body: bytes, items: int) -> None:
         """Mirror and deliver metrics or logs, which have been filtered."""
@@ -66,10 +62,9 @@ class Outlet:
         if not items or signal not in (runner.signals or SIGNALS):
             return
         if self.mirrored:
-            with runner.carrying_on(job.MIRROR_FAILURE, f"The mirror of {signal} was not written"):
-                mirror.append(runner.folder / f"otel-{signal}.jsonl", body, rotate=True)
-        if self._waits and runner.get(headers.ENDPOINT):
-            problem = f"The {signal} were only mirrored. Give this step {headers.ENDPOINTS} to have them sent"
+            job.record_encoded(runner, signal, body)
+        if self._waits and runner.get(names.ENDPOINT):
+            problem = f"The {signal} were only mirrored. Give this step {names.ENDPOINTS} to have them sent"
             runner.report("gh_aw.config.missing", problem)
         work = {place: (to, [(body, items)]) for place, to in self._targets(signal).items()}
         dispatch(runner, signal, work, FLUSH_SECONDS)

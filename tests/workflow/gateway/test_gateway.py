@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitplus.workflow.gateway.backend import Body
+from gitplus.workflow.gateway.body import Body
 from gitplus.workflow.gateway.calls import Tracer
 from gitplus.workflow.gateway.messages import Frame
 from gitplus.workflow.runtime.context import Context

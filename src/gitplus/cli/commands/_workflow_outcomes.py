@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ import click
 from gitplus.cli import options, terminal
 
 if TYPE_CHECKING:
-    from gitplus.workflow.outcomes.collector import Evaluation
+    from gitplus.workflow.outcomes.report import Report
 
 
 @click.command("outcomes")
@@ -50,46 +49,29 @@ def outcomes(
       git+ workflow outcomes run
     """
     from gitplus.ledger.store import Store
-    from gitplus.records.document import known
-    from gitplus.workflow.outcomes import collector, telemetry
-    from gitplus.workflow.outcomes.github import GitHub
-    from gitplus.workflow.outcomes.items import FILE
+    from gitplus.workflow.outcomes.evaluation import load
+    from gitplus.workflow.outcomes.report import Recording, report
     from gitplus.workflow.runtime.runner import Runner
 
-    runner, start = Runner(os.environ), repo or Path()
-    given = start / (path or runner.folder / FILE)
-    repository = runner.get("GITHUB_REPOSITORY") or None
-    source, items = collector.load(given, [start / one for one in mirrors], run_id, workflow, repository)
-    github = GitHub(os.environ, wait, terminal.say)
-    store = None if dry_run else Store.open(repo)
-    name, exists = collector.session_for(store, source, session) if store else (None, True)
-    found = collector.evaluate_all(items, github)
-    if store and name:
-        collector.record(store, key, name, found, terminal.say)
-        telemetry.export(os.environ, source, found, github.token)
+    start = repo or Path()
+    source, items = load(Runner(os.environ), path and start / path, [start / one for one in mirrors], run_id, workflow)
+    recording = None if dry_run else Recording(Store.open(repo), key, session)
+    done = report(source, items, recording, os.environ, wait, terminal.say)
     if as_json:
-        results = Counter(one.finding.result for one in found)
-        terminal.show_json(known(session=name, runId=source.run_id, results=results, items=list(map(_document, found))))
+        terminal.show_json(done.document())
     else:
-        _show(found, name)
-    if not exists and any(one.recorded for one in found):
+        _show(done)
+    if done.lacks_calls:
         terminal.say("no session holds this run's calls, so their cost is unknown: `git+ ingest` its mirror")
-    errors = dict.fromkeys(str(one.finding.error) for one in found if one.finding.error)
-    for error in errors:
+    for error in done.errors:
         terminal.say(error)
-    sys.exit(1 if errors else 0)
+    sys.exit(1 if done.errors else 0)
 
 
-def _document(one: "Evaluation") -> dict[str, object]:
-    import msgspec
-
-    return {**msgspec.to_builtins(one.fact), "type": one.item.type, "recorded": one.recorded}
-
-
-def _show(found: "list[Evaluation]", session: str | None) -> None:
+def _show(done: "Report") -> None:
     from gitplus.cli import phrases
 
-    if not found:
+    if not done.found:
         return terminal.say("the run has no safe output")
     rows = [
         [
@@ -98,11 +80,11 @@ def _show(found: "list[Evaluation]", session: str | None) -> None:
             one.finding.result,
             one.finding.detail + ", zero touch" * bool(one.finding.zero_touch),
         ]
-        for one in found
+        for one in done.found
     ]
     lines = terminal.fitted(terminal.table(["TYPE", "ITEM", "RESULT", "DETAIL"], rows, ()))
-    lines += ["", ", ".join(phrases.results(Counter(one.finding.result for one in found)))]
-    if session:
-        news = phrases.some(sum(one.recorded for one in found), "new record")
-        lines.append(f"{news} in session {phrases.short_session(session)}")
+    lines += ["", ", ".join(phrases.results(done.results))]
+    if done.session:
+        news = phrases.some(sum(one.recorded for one in done.found), "new record")
+        lines.append(f"{news} in session {phrases.short_session(done.session)}")
     return terminal.show(lines)

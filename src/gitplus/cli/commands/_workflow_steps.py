@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,18 +39,11 @@ def span(
       git+ workflow span scan -a scan.findings:=3
       git+ workflow span tests -- make test
     """
-    from gitplus.capture.child import Child, exit_like
-    from gitplus.workflow.runtime.custom import log_span, parse_attributes
+    from gitplus.workflow.runtime.custom import command_span, parse_attributes
 
-    told, status = parse_attributes(attributes), 0
-    if argv:
-        os.chdir(repo or ".")
-        start_ms = start_ms or time.time() * 1000
-        status = exit_like(Child(argv, os.environ).wait())
-        told |= {"process.exit.code": status} | ({"error.type": "nonzero_exit"} if status else {})
-    failed = error is not None or status != 0
-    log_span(tool, told, start_ms=start_ms, end_ms=end_ms, is_error=failed, error_message=error or "")
-    sys.exit(status)
+    told = parse_attributes(attributes)
+    os.chdir(repo if repo and argv else ".")
+    sys.exit(command_span(tool, argv, told, start_ms, end_ms, error))
 
 
 @click.command("record")
@@ -96,10 +88,7 @@ def setup(repo: Path | None) -> None:
     """
     from gitplus.workflow.runtime.setup import set_up
 
-    runner, status = _runner(), 0
-    with runner.carrying_on("gh_aw.setup.failure", "This job sends no telemetry"):
-        status = set_up(runner)
-    sys.exit(status)
+    sys.exit(set_up(_runner()))
 
 
 @job.command("agent", context_settings={"allow_interspersed_args": False})
@@ -130,9 +119,7 @@ def conclude(repo: Path | None) -> None:
     """
     from gitplus.workflow.runtime.conclusion import conclude
 
-    runner = _runner()
-    with runner.carrying_on("gh_aw.export.failure", "The job's last spans were lost"):
-        conclude(runner)
+    conclude(_runner())
 
 
 @job.command("finish")
@@ -149,9 +136,7 @@ def finish(artifacts: Path, repo: Path | None) -> None:
     """
     from gitplus.workflow.extended.root import finish
 
-    runner = _runner()
-    with runner.carrying_on("gh_aw.export.failure", "The run's span was lost"):
-        finish(runner, (repo or Path()) / artifacts)
+    finish(_runner(), (repo or Path()) / artifacts)
 
 
 def _runner() -> "Runner":

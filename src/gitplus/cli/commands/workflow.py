@@ -96,7 +96,7 @@ def compile_(
     if only_check and not all(result.current for result in results):
         say("run `git+ workflow compile`, and commit what it writes")
         sys.exit(1)
-    if any(not result.current and "vars.GITPLUS_SOURCE" in result.text for result in results):
+    if any(not result.current and result.needs_source_variable for result in results):
         say("jobs install Git+ from the Actions variable GITPLUS_SOURCE: set it to a Git URL, or pass --source")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from gitplus.errors import BadInput
 from gitplus.workflow.compiler import emit, markdown, splice
 from gitplus.workflow.compiler.instrument import Instrumenter
-from gitplus.workflow.compiler.steps import Options
+from gitplus.workflow.compiler.steps import SOURCE_VARIABLE, Options
 from gitplus.workflow.compiler.triggers import CONTEXT_INPUT, events
 from gitplus.workflow.contract.document import parse, read_text
 from gitplus.workflow.contract.sources import load, read_source, repository_root
@@ -32,6 +32,10 @@ class Compiled:
     text: str
     current: bool
     notices: list[str]
+
+    @property
+    def needs_source_variable(self) -> bool:
+        return SOURCE_VARIABLE in self.text
 
     def write(self) -> None:
         """Replace the file whole, keeping its permissions."""

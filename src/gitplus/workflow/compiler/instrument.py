@@ -9,9 +9,9 @@ from gitplus.workflow.compiler import last_jobs, lock, steps
 from gitplus.workflow.compiler.steps import Options, Step
 from gitplus.workflow.compiler.triggers import CONTEXT_INPUT, accept_context, events
 from gitplus.workflow.contract import expressions, variables
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.document import Table, as_list, as_text
 from gitplus.workflow.contract.workflow import Contract
-from gitplus.workflow.headers import KEY, is_trusted_variable
+from gitplus.workflow.names import ATTRIBUTES, KEY, RESOURCE, is_trusted_variable
 
 _OUTPUTS = {
     "setup-trace-id": "trace-id",
@@ -25,7 +25,7 @@ _ALWAYS = ("", "always()", "${{ always() }}")
 
 def needs_of(job: Table) -> list[str]:
     needs = job.get("needs") or []
-    return [as_text(name) for name in (needs if isinstance(needs, list) else [needs])]
+    return [as_text(name) for name in as_list(needs)]
 
 
 def steps_of(job: Table) -> list[Table]:
@@ -145,8 +145,8 @@ class Instrumenter:
         contract, found = self.contract, dict[str, str]()
         resource = variables.resource_attributes(contract.settings, contract.identity)
         for kind, joined, pairs, custom in (
-            ("ATTRIBUTE", variables.ATTRIBUTES, contract.settings.attributes, contract.settings.attributes),
-            ("RESOURCE", variables.RESOURCE, resource, contract.settings.resource_attributes),
+            ("ATTRIBUTE", ATTRIBUTES, contract.settings.attributes, contract.settings.attributes),
+            ("RESOURCE", RESOURCE, resource, contract.settings.resource_attributes),
         ):
             if joined not in contract.env and any(map(expressions.has_expression, custom.values())):
                 found |= {f"GITPLUS_{kind}_{n}": f"{key}={value}" for n, (key, value) in enumerate(pairs.items())}

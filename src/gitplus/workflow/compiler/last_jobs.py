@@ -6,7 +6,7 @@ from gitplus.workflow.compiler import steps
 from gitplus.workflow.compiler.steps import Options, Step
 from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table
-from gitplus.workflow.headers import KEY
+from gitplus.workflow.names import KEY
 
 FINISH, RECORD = "gitplus-finish", "gitplus-record"
 
@@ -55,8 +55,6 @@ def _add(jobs: Table, name: str, permissions: dict[str, str], listed: list[Step]
         raise jobs.fault(name, f"Git+ needs the job name `{name}`", "Rename yours.")
     labels = (jobs.table(other).get("runs-on") for other in jobs)
     usable = (label for label in labels if label and "${{" not in str(label) and "windows" not in str(label).lower())
-    job = Table(jobs.file, jobs.line)
-    job.update({"needs": list(jobs), "if": _ANY_RAN, "runs-on": next(usable, "ubuntu-latest")})
-    job.update(permissions=permissions, steps=listed)
-    jobs[name] = job
-    return job
+    when = {"needs": list(jobs), "if": _ANY_RAN, "runs-on": next(usable, "ubuntu-latest")}
+    jobs[name] = jobs.made(when | {"permissions": permissions, "steps": listed})
+    return jobs.table(name)

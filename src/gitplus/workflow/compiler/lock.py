@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from gitplus.workflow.contract.document import Table, as_text
-from gitplus.workflow.headers import ENDPOINT, HEADERS
+from gitplus.workflow.names import ENDPOINT, HEADERS
 
 _is_setup = re.compile(r"(?:github|githubnext)/gh-aw(?:-actions|/actions)/setup@|\./actions/setup$").match
 _is_own_script = re.compile(r'bash "\$\{RUNNER_TEMP\}/gh-aw/actions/\w*otlp\w*\.sh"\s*').fullmatch

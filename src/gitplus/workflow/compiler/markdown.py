@@ -10,10 +10,10 @@ from gitplus.workflow.compiler.instrument import needs_of
 from gitplus.workflow.compiler.prompt import prompt
 from gitplus.workflow.compiler.steps import Step
 from gitplus.workflow.contract import variables
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.document import Table, as_list, as_text
 from gitplus.workflow.contract.sources import Source
 from gitplus.workflow.contract.workflow import Contract, engine_of
-from gitplus.workflow.headers import is_trusted_variable
+from gitplus.workflow.names import is_trusted_variable
 
 BUILT_IN = ("activation", "agent", "conclusion")
 DEFAULT_MINUTES = 20
@@ -43,16 +43,16 @@ def build(sources: Sequence[Source], contract: Contract) -> Table:
     after = _downstream(custom)
     runner = {"runs-on": front.get("runs-on") or "ubuntu-latest"}
     jobs = {
-        "activation": _table(front, _activation(front, on, roles, runner)),
+        "activation": front.made(_activation(front, on, roles, runner)),
         **{name: job for name, job in custom.items() if name not in after},
-        "agent": _table(front, _agent(sources, contract, [name for name in custom if name not in after], runner)),
+        "agent": front.made(_agent(sources, contract, [name for name in custom if name not in after], runner)),
         **{name: job for name, job in custom.items() if name in after},
-        "conclusion": _table(front, _conclusion(front, list(custom), runner)),
+        "conclusion": front.made(_conclusion(front, list(custom), runner)),
     }
     top = {"name": contract.identity.name, **_copied(front, "run-name"), "on": on, "permissions": {}}
-    env = _table(front, contract.env)
+    env = front.made(contract.env)
     env.spots = front.table("env").spots
-    return _table(front, top | _copied(front, "concurrency") | {"env": env, "jobs": _table(front, jobs)})
+    return front.made(top | _copied(front, "concurrency") | {"env": env, "jobs": front.made(jobs)})
 
 
 def describing(sources: Sequence[Source], contract: Contract) -> dict[str, str]:
@@ -81,7 +81,7 @@ def _triggers(front: Table, workflow_id: str) -> tuple[Table, list[str]]:
     if "schedule" in on:
         on["schedule"] = triggers.schedule(on, workflow_id)
     given = on.pop("roles", ["admin", "maintainer", "write"])
-    roles = [as_text(role) for role in (given if isinstance(given, list) else [given])]
+    roles = [as_text(role) for role in as_list(given)]
     if roles != ["all"] and not (roles and set(roles) <= _ROLES.keys()):
         raise on.fault("roles", "`roles` is not understood", f"Write `all`, or a list of: {', '.join(_ROLES)}.")
     unchecked = roles == ["all"] or on.keys() <= set(triggers.INSIDERS_ONLY)
@@ -97,8 +97,8 @@ def _activation(front: Table, on: Table, roles: list[str], runner: dict[str, Any
         **({"if": " && ".join(conditions)} if conditions else {}),
         **runner,
         "permissions": {"contents": "read"},
-        "outputs": _table(front, {"activated": "${{ steps.activate.outputs.activated }}"}),
-        "steps": [_table(front, steps.script("Decide whether the agent runs", run, env, id="activate"))],
+        "outputs": front.made({"activated": "${{ steps.activate.outputs.activated }}"}),
+        "steps": [front.made(steps.script("Decide whether the agent runs", run, env, id="activate"))],
     }
 
 
@@ -129,13 +129,13 @@ def _agent(sources: Sequence[Source], contract: Contract, needs: list[str], runn
         **runner,
         "permissions": permissions,
         **_copied(front, "environment", "container", "services"),
-        "steps": [_table(front, step) if type(step) is dict else step for step in listed],
+        "steps": [front.made(step) if type(step) is dict else step for step in listed],
     }
 
 
 def _conclusion(front: Table, custom: list[str], runner: dict[str, Any]) -> dict[str, Any]:
     run = 'echo "Agent: $RESULT" | tee -a "$GITHUB_STEP_SUMMARY"'
-    report = _table(front, steps.script("Report the agent's result", run, {"RESULT": "${{ needs.agent.result }}"}))
+    report = front.made(steps.script("Report the agent's result", run, {"RESULT": "${{ needs.agent.result }}"}))
     when = "always() && needs.activation.result != 'skipped'"
     return {"needs": ["activation", "agent", *custom], "if": when, **runner, "permissions": {}, "steps": [report]}
 
@@ -179,9 +179,3 @@ def _model(sources: Sequence[Source]) -> str:
 
 def _copied(front: Table, *keys: str) -> dict[str, Any]:
     return {key: front[key] for key in keys if key in front}
-
-
-def _table(front: Table, entries: dict[str, Any]) -> Table:
-    table = Table(front.file, front.line)
-    table.update(entries)
-    return table

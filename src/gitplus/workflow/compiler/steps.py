@@ -6,12 +6,13 @@ from typing import Any
 
 from gitplus.errors import BadInput
 from gitplus.workflow.contract.settings import DEFAULT_ENTRY
-from gitplus.workflow.headers import DEFAULT_HEADERS_SECRET
+from gitplus.workflow.names import DEFAULT_HEADERS_SECRET
 
 Step = dict[str, Any]
 
 INSTALL_ID, SETUP_ID, CONCLUSION_ID = "gitplus-install", "gitplus-setup", "gitplus-conclusion"
 PROGRAM = f"${{{{ steps.{INSTALL_ID}.outputs.program }}}}"
+SOURCE_VARIABLE = "${{ vars.GITPLUS_SOURCE }}"
 CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1"  # v7.0.1
 UPLOAD = "actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a"  # v7.0.1
 DOWNLOAD = "actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c"  # v8.0.1
@@ -72,7 +73,7 @@ def script(name: str, run: str, env: dict[str, Any], **more: Any) -> Step:
 
 
 def install(options: Options) -> Step:
-    env = {"GITPLUS_SOURCE": options.source or "${{ vars.GITPLUS_SOURCE }}"}
+    env = {"GITPLUS_SOURCE": options.source or SOURCE_VARIABLE}
     return script("Install Git+", _INSTALL, env, id=INSTALL_ID, if_=_POSIX, continue_on_error=True, timeout_minutes=5)
 
 

@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Any
 
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.document import Table, as_list, as_text
 
 CONTEXT_INPUT = "aw_context"
 INSIDERS_ONLY = ("schedule", "workflow_dispatch", "repository_dispatch", "push", "merge_group")
@@ -35,9 +35,7 @@ def events(workflow: Table) -> Table:
     declared = workflow.get("on")
     if not declared or isinstance(declared, Table):
         return workflow.table("on")
-    found = Table(workflow.file, workflow.spots["on"].line)
-    found.update(dict.fromkeys(map(as_text, declared if isinstance(declared, list) else [declared])))
-    return found
+    return workflow.made(dict.fromkeys(map(as_text, as_list(declared))), "on")
 
 
 def accept_context(workflow: Table, secrets: list[str]) -> None:
@@ -61,7 +59,7 @@ def schedule(triggers: Table, workflow_id: str) -> list[Any]:
     """The schedule as Actions wants it."""
     declared = triggers["schedule"]
     found = []
-    for item in declared if isinstance(declared, list) else [declared]:
+    for item in as_list(declared):
         entry = item if isinstance(item, dict) else {"cron": item}
         line = cron(as_text(entry.get("cron")), workflow_id)
         if line is None:

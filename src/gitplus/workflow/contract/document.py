@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,7 +48,17 @@ class Table(dict[str, Any]):
         self.spots: dict[str, Spot] = {}
 
     def where(self, key: str = "") -> str:
-        return f"{self.file}:{(self.spots[key].line if key in self.spots else self.line) + 1}"
+        return f"{self.file}:{self.line_of(key)}"
+
+    def line_of(self, key: str = "") -> int:
+        """Counted from 1."""
+        return (self.spots[key].line if key in self.spots else self.line) + 1
+
+    def made(self, entries: Mapping[str, Any], key: str = "") -> "Table":
+        """A table of ours, whose faults are told at the place of `key`."""
+        table = Table(self.file, self.line_of(key) - 1)
+        table.update(entries)
+        return table
 
     def fault(self, key: str, problem: str, remedy: str) -> BadInput:
         return BadInput(f"{self.where(key)}: {problem}", remedy)
@@ -57,7 +67,7 @@ class Table(dict[str, Any]):
         """The mapping under `key`, which is empty if the key is absent or has no value."""
         value = self.get(key)
         if value is None:
-            return Table(self.file, self.spots[key].line if key in self.spots else self.line)
+            return self.made({}, key)
         if not isinstance(value, Table):
             raise self.fault(key, f"`{key}` is not a mapping", "Write `name: value` lines under it.")
         return value
@@ -85,6 +95,11 @@ class Table(dict[str, Any]):
 def as_text(value: object) -> str:
     """A scalar as Actions would put it in a variable."""
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def as_list(value: object) -> list[Any]:
+    """Where one item may stand for a list of one."""
+    return value if isinstance(value, list) else [value]
 
 
 def read_text(path: Path) -> str:

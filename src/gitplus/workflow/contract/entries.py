@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from gitplus.errors import BadInput
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table
+from gitplus.workflow.contract.document import Table, as_list
 from gitplus.workflow.headers import exposes_headers, host_name, is_header_name, is_sensitive
 
 HIDDEN = "***"
@@ -56,7 +56,7 @@ def read_entries(otlp: Table, notices: list[str]) -> list[Entry]:
     if otlp.get("headers"):
         notices.append(f"{otlp.where('headers')}: top-level `headers` is unused here. Put it beside each `url`")
     found = []
-    for item in declared if isinstance(declared, list) else [declared]:
+    for item in as_list(declared):
         if not isinstance(item, Table):
             raise otlp.fault("endpoint", "an item of `endpoint` is not a mapping", "Write it as `- url: ...`.")
         item.allow("url", "headers")

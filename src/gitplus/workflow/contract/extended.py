@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from gitplus.otlp.request import SIGNALS
-from gitplus.workflow import headers
+from gitplus.workflow import names
 from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table, as_text
 
@@ -33,12 +33,12 @@ class Extended:
     @property
     def variables(self) -> dict[str, str]:
         level = {
-            headers.MODE: self.mode or "direct",
-            headers.SIGNALS: ",".join(self.signals or ["traces"]),
-            headers.CAPTURE: self.capture or "none",
-            headers.AUTHORIZED: f"${{{{ vars.{headers.AUTHORIZED} }}}}" if self.capture == "full" else "",
+            names.MODE: self.mode or "direct",
+            names.SIGNALS: ",".join(self.signals or ["traces"]),
+            names.CAPTURE: self.capture or "none",
+            names.AUTHORIZED: f"${{{{ vars.{names.AUTHORIZED} }}}}" if self.capture == "full" else "",
         }
-        return (level if self.on else {}) | {headers.PATTERNS: "\n".join(self.patterns)}
+        return (level if self.on else {}) | {names.PATTERNS: "\n".join(self.patterns)}
 
     def add(self, otlp: Table) -> None:
         """Take from one more block, which loses to those before it."""

@@ -9,15 +9,13 @@ from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import Entry, one_line, read_entries
 from gitplus.workflow.contract.extended import KEYS, Extended
-from gitplus.workflow.headers import DEFAULT_HEADERS_SECRET
+from gitplus.workflow.names import DEFAULT_HEADERS_SECRET, MAX_ENDPOINTS, POLICIES
 
 SCHEMA = Path(__file__).with_name("schema.json")
-POLICIES = ("error", "warn", "ignore")
 DEFAULT_ENTRY = Entry(
     "${{ secrets.GH_AW_DEFAULT_OTLP_ENDPOINT || vars.GH_AW_DEFAULT_OTLP_ENDPOINT }}",
     f"${{{{ secrets.{DEFAULT_HEADERS_SECRET} }}}}",
 )
-MAX_ENDPOINTS = 16
 MAX_CUSTOM_ATTRIBUTES = 48
 
 _is_attribute_name = re.compile(r"[\w./-]{1,128}", re.ASCII).fullmatch

@@ -12,10 +12,17 @@ from gitplus.workflow.contract import expressions
 from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import HIDDEN, Entry, hidden, read_entry
 from gitplus.workflow.contract.settings import Settings
-from gitplus.workflow.headers import ALL_HEADERS, ENDPOINT, ENDPOINTS, HEADERS, KEY, is_trusted_variable
-
-RESOURCE = "OTEL_RESOURCE_ATTRIBUTES"
-ATTRIBUTES = "GH_AW_OTLP_ATTRIBUTES"
+from gitplus.workflow.names import (
+    ALL_HEADERS,
+    ATTRIBUTES,
+    ENDPOINT,
+    ENDPOINTS,
+    HEADERS,
+    IF_MISSING,
+    KEY,
+    RESOURCE,
+    is_trusted_variable,
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ def variables(settings: Settings, identity: Identity, own: Mapping[str, Any]) ->
         HEADERS: entries[0].headers if entries else "",
         ALL_HEADERS: ",".join(entry.headers for entry in entries if entry.headers) if len(entries) > 1 else "",
         ENDPOINTS: _json([_listed(entry) for entry in entries]) if entries else "",
-        "GH_AW_OTLP_IF_MISSING": "" if settings.policy == "error" else settings.policy,
+        IF_MISSING: "" if settings.policy == "error" else settings.policy,
         ATTRIBUTES: _json(dict(sorted(settings.attributes.items()))) if settings.attributes else "",
         **settings.extended.variables,
     }
@@ -80,11 +87,7 @@ def entries_in(env: Table, notices: list[str]) -> list[Entry]:
         items = [dict(item) for item in json.loads(env.text(ENDPOINTS))]
     except (ValueError, TypeError, RecursionError):
         raise env.fault(ENDPOINTS, f"{ENDPOINTS} is not valid", 'Write [{"url":"...","headers":"k=v"}].') from None
-    entries = []
-    for item in items:
-        table = Table(env.file, env.spots[ENDPOINTS].line)
-        table.update(item)
-        entries.append(read_entry(table, "url", "headers", notices))
+    entries = (read_entry(env.made(item, ENDPOINTS), "url", "headers", notices) for item in items)
     return [entry for entry in entries if entry]
 
 

@@ -11,6 +11,7 @@ from gitplus.workflow.contract.document import Table
 from gitplus.workflow.contract.settings import Settings, resolve
 from gitplus.workflow.contract.sources import Source, load
 from gitplus.workflow.contract.variables import Identity
+from gitplus.workflow.names import IF_MISSING
 
 DEFAULT_ENGINE = "copilot"
 
@@ -51,7 +52,7 @@ class Contract:
             "endpoints": [{"url": entry.url, "headers": entry.header_names} for entry in settings.entries],
             "env": env,
             "allowlist": settings.allowlist,
-            "ifMissing": env.get("GH_AW_OTLP_IF_MISSING", "error"),
+            "ifMissing": env.get(IF_MISSING, "error"),
             "defaultFallback": settings.fallback,
             **({"githubApp": "app-token" if app.app_id else "oidc"} if app else {}),
             "notices": settings.notices,
@@ -68,9 +69,7 @@ def engine_of(sources: Sequence[Source]) -> Table:
     front = next((source.front for source in sources if "engine" in source.front), sources[0].front)
     if isinstance(front.get("engine"), Table) or "engine" not in front:
         return front.table("engine")
-    engine = Table(front.file, front.spots["engine"].line)
-    engine["id"] = front.text("engine")
-    return engine
+    return front.made({"id": front.text("engine")}, "engine")
 
 
 def _merged_env(sources: Sequence[Source]) -> dict[str, Any]:

@@ -11,11 +11,10 @@ import msgspec
 
 from gitplus.audit.projection import Projection
 from gitplus.audit.sightings import Thing, interval, own_span
-from gitplus.audit.totals import TOKEN_FIELDS
 from gitplus.capture.dialects.conventions import INFERENCE
 from gitplus.records.trace import GATEWAY_SCOPE, InvocationTelemetry, ToolOperation
+from gitplus.workflow.loose import known
 from gitplus.workflow.runtime import mirror, payload
-from gitplus.workflow.runtime.attributes import known
 from gitplus.workflow.runtime.runner import Runner
 from gitplus.workflow.runtime.usage import Usage
 
@@ -75,7 +74,7 @@ def _model_call(thing: Thing[InvocationTelemetry]) -> Call:
         "gen_ai.response.model": model and model.response,
         "gen_ai.response.id": response and response.id,
         "gen_ai.response.finish_reasons": response and response.finish_reasons,
-        **(Usage(*(getattr(fact.usage, name) for name in TOKEN_FIELDS)).tokens if fact.usage else {}),
+        **(Usage.of(fact.usage).tokens if fact.usage else {}),
     }
     call = _call(fact.operation.name if fact.operation and fact.operation.name in INFERENCE else "chat", thing, told)
     call.retried = [attempt.error_type or "_OTHER" for attempt in (fact.attempts or [])[:-1]]

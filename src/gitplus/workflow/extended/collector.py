@@ -59,7 +59,7 @@ def configuration(
 
     exporters = {
         f"otlp_http/{place}": {
-            **{f"{signal}_endpoint": hidden(_address(to, signal)) for signal in SIGNALS},
+            **{f"{signal}_endpoint": hidden(delivery.address(to, signal)) for signal in SIGNALS},
             "headers": {name: hidden(value) for name, value in to.headers.items()},
             "timeout": "5s",
             "sending_queue": {"enabled": True, "queue_size": 1000},
@@ -151,8 +151,3 @@ def free_ports() -> list[int]:
 def _listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _address(to: Destination, signal: Signal) -> str:
-    path, mark, query = to.url.partition("?")
-    return delivery.for_signal(to, signal).url if to.exact else f"{path.rstrip('/')}/v1/{signal}{mark}{query}"

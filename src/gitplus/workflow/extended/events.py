@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gitplus.capture.dialects.conventions import INFERENCE
-from gitplus.workflow.extended.hierarchy import times_of
-from gitplus.workflow.runtime.attributes import word
+from gitplus.workflow.loose import word
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.logs import SEVERITIES, Logs
 from gitplus.workflow.runtime.payload import Span
@@ -30,7 +29,7 @@ _ABOUT = (
 def of_spans(logs: Logs, spans: Iterable[Span], relayed: Iterable[Span]) -> None:
     """Of the `relayed` spans, only a gateway's errors outside a tool call are news."""
     for span in spans:
-        own, told = _context(span), span.told
+        own, told = Context.of(span), span.told
         about = {key: told.get(key) for key in _ABOUT}
         for event in span.events:
             if event.name == "gh_aw.policy.decision":
@@ -38,11 +37,11 @@ def of_spans(logs: Logs, spans: Iterable[Span], relayed: Iterable[Span]) -> None
             elif event.name == "gh_aw.model.retry":
                 logs.add("gh_aw.model.error", "warning", about | event.told, own, int(event.time_unix_nano))
         if span.failed and (name := _ERRORS.get(word(told, "gen_ai.operation.name"))):
-            logs.add(name, "error", about, own, times_of(span)[1])
+            logs.add(name, "error", about, own, span.times[1])
     for span in relayed:
         if span.failed and span.name == "gateway.request" and span.told.get("mcp.method.name") != "tools/call":
             about = {key: span.told.get(key) for key in _ABOUT}
-            logs.add("gh_aw.tool.error", "error", about, _context(span), times_of(span)[1])
+            logs.add("gh_aw.tool.error", "error", about, Context.of(span), span.times[1])
 
 
 def of_diagnostics(logs: Logs, diagnostics: Iterable[dict[str, Any]], own: Context) -> None:
@@ -57,7 +56,3 @@ def of_output(logs: Logs, conclusion: Span, own: Context) -> None:
     """gh-aw lists the agent's malformed outputs as errors. Their text is the agent's, so only the count is told."""
     if count := conclusion.told.get("gh-aw.error.count"):
         logs.add("gh_aw.agent.error", "error", {"error.type": "invalid_output", "gh-aw.error.count": count}, own)
-
-
-def _context(span: Span) -> Context:
-    return Context(span.trace_id, span.span_id, bool(span.flags & 1))

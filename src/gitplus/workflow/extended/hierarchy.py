@@ -10,8 +10,9 @@ from gitplus.otlp.signals import CLIENT
 from gitplus.records.trace import RESTATES
 from gitplus.workflow.extended import bounds, calls, ids
 from gitplus.workflow.extended.calls import TOOL, Call
+from gitplus.workflow.loose import word
 from gitplus.workflow.runtime import job
-from gitplus.workflow.runtime.attributes import SYSTEMS, word
+from gitplus.workflow.runtime.attributes import SYSTEMS
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.metrics import OTHER
@@ -30,12 +31,12 @@ def job_spans(runner: Runner, state: Job, root: Context, closing: list[Span]) ->
     """The job's span comes first. `closing` are Level 2's agent spans, and then its conclusion."""
     *agents, conclusion = closing
     told, own = conclusion.told, ids.job_of(root, state.context.span_id)
-    began = min((times_of(span)[0] for _, _, span in state.setup.walk()), default=0) if state.setup else state.started
-    end = max(times_of(conclusion)[1], state.started)
+    began = min((span.times[0] for span in state.setup.spans), default=0) if state.setup else state.started
+    end = max(conclusion.times[1], state.started)
     result = RESULTS.get(runner.get("GITPLUS_JOB_STATUS").lower(), "success")
     result = "timeout" if result != "success" and told["gh-aw.run.status"] == "timeout" else result
     shipped = {f"gh-aw.{name}": told.get(f"gh-aw.{name}") for name in _SHIPPED}
-    whole = task(runner.get("GITHUB_JOB") or "job", own, root, (began, end), result, state.resource, shipped)
+    whole = task(runner.job, own, root, (began, end), result, state.resource, shipped)
     whole.links = [Link(state.context.trace_id, state.context.span_id)]
     whole.events = [
         Event("gh_aw.job.setup.completed", state.started),
@@ -49,9 +50,9 @@ def job_spans(runner: Runner, state: Job, root: Context, closing: list[Span]) ->
     ]
     spans = [whole]
     for before, agent in zip([None, *agents], agents, strict=False):
-        spans += _agent(runner, state, own, _fitted(times_of(agent), (began, end)), agent)
+        spans += _agent(runner, state, own, _fitted(agent.times, (began, end)), agent)
         if before and before.failed:
-            whole.events.append(Event("gh_aw.agent.retry", _fitted(times_of(agent), (began, end))[0]))
+            whole.events.append(Event("gh_aw.agent.retry", _fitted(agent.times, (began, end))[0]))
     return spans
 
 
@@ -76,10 +77,6 @@ def task(
 
 def error_of(result: str) -> tuple[str, str] | None:
     return (result, "") if result in ("failure", "timeout") else None
-
-
-def times_of(span: Span) -> tuple[int, int]:
-    return int(span.start_time_unix_nano), int(span.end_time_unix_nano)
 
 
 def _agent(runner: Runner, state: Job, parent: Context, times: tuple[int, int], shipped: Span) -> Iterator[Span]:

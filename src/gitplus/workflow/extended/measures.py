@@ -5,14 +5,13 @@ from typing import Any
 
 from gitplus.capture.dialects.conventions import INFERENCE
 from gitplus.workflow.extended import bounds
-from gitplus.workflow.extended.hierarchy import times_of
-from gitplus.workflow.runtime import usage
-from gitplus.workflow.runtime.attributes import SYSTEMS, word
+from gitplus.workflow.loose import count, json_list, json_object, word
+from gitplus.workflow.runtime.attributes import SYSTEMS
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.metrics import Metrics, one_of
 from gitplus.workflow.runtime.payload import Span
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.runtime.runner import Runner
 
 _CALL_SECONDS = [0.01 * 2**power for power in range(14)]
 _TOKENS = [4**power for power in range(14)]
@@ -22,12 +21,12 @@ _TURNS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 
 def of_spans(runner: Runner, metrics: Metrics, spans: Iterable[Span]) -> None:
     for span in spans:
-        told, (start, end) = span.told, times_of(span)
-        own, seconds = Context(span.trace_id, span.span_id, bool(span.flags & 1)), (end - start) / 1e9
+        told, (start, end) = span.told, span.times
+        own, seconds = Context.of(span), (end - start) / 1e9
         operation = told.get("gen_ai.operation.name")
         if operation in INFERENCE:
             _model_call(runner, metrics, told, seconds, own)
-        elif operation == "invoke_agent" and (turns := usage.count(told.get("gh-aw.turns"))):
+        elif operation == "invoke_agent" and (turns := count(told.get("gh-aw.turns"))):
             engine = {"gh-aw.engine.id": one_of(told.get("gen_ai.agent.name"), SYSTEMS)}
             metrics.observe("gh_aw.agent.turns", "{turn}", turns, _TURNS, engine, own)
         elif not operation and (result := told.get("cicd.pipeline.result")):
@@ -40,10 +39,9 @@ def of_spans(runner: Runner, metrics: Metrics, spans: Iterable[Span]) -> None:
 
 def of_files(runner: Runner, metrics: Metrics, state: Job, own: Context) -> None:
     """What gh-aw's files tell. Later jobs download the agent's, so only its own job counts them."""
-    if runner.get("GITHUB_JOB") != "agent":
+    if runner.job != "agent":
         return
-    items = runner.document("agent_output.json", state.since).get("items")
-    for item in items if isinstance(items, list) else ():
+    for item in json_list(runner.document("agent_output.json", state.since).get("items")):
         kind = one_of(word(json_object(item), "type").replace("-", "_"), bounds.OUTPUT_TYPES)
         metrics.count("gh_aw.workflow.output.items", "{item}", 1, {"gh-aw.output.type": kind}, own)
     credits = runner.document("agent_usage.json", state.since).get("ai_credits")
@@ -71,6 +69,6 @@ def _model_call(runner: Runner, metrics: Metrics, told: dict[str, Any], seconds:
         failed = {"error.type": bounds.error(word(told, "error.type"))}
         metrics.observe("gen_ai.client.operation.duration", "s", seconds, _CALL_SECONDS, shared | failed, own)
     for kind in ("input", "output"):
-        if (tokens := usage.count(told.get(f"gen_ai.usage.{kind}_tokens"))) is not None:
+        if (tokens := count(told.get(f"gen_ai.usage.{kind}_tokens"))) is not None:
             typed = shared | {"gen_ai.token.type": kind}
             metrics.observe("gen_ai.client.token.usage", "{token}", tokens, _TOKENS, typed, own)

@@ -4,21 +4,26 @@ import time
 from pathlib import Path
 
 from gitplus.workflow.extended import hierarchy, ids
-from gitplus.workflow.extended.hierarchy import RESULTS, TASK, times_of
+from gitplus.workflow.extended.hierarchy import RESULTS, TASK
 from gitplus.workflow.extended.shipping import Extras, ship
-from gitplus.workflow.runtime import attributes, context, endpoints, job
+from gitplus.workflow.runtime import attributes, context, endpoints, job, mirror
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.job import Job
-from gitplus.workflow.runtime.payload import Link, Span
+from gitplus.workflow.runtime.payload import SERVER, Link, Span
 from gitplus.workflow.runtime.redaction import is_unbounded
 from gitplus.workflow.runtime.runner import Runner
 
-_SERVER = 2
 _LONGEST_RUN = 36 * 86400 * 10**9
 """Actions ends a run after 35 days. A time further from now than this is not believed."""
 
 
 def finish(runner: Runner, artifacts: Path) -> None:
+    """Never raises."""
+    with runner.carrying_on("gh_aw.export.failure", "The run's span was lost"):
+        _finish(runner, artifacts)
+
+
+def _finish(runner: Runner, artifacts: Path) -> None:
     """`GITPLUS_NEEDS` has a line for each job: its name, its result and, if it got so far, its setup span's id."""
     endpoints.mask(runner)
     now, event, resource = time.time_ns(), context.event_of(runner), attributes.resource(runner)
@@ -29,7 +34,7 @@ def finish(runner: Runner, artifacts: Path) -> None:
     needs = [(*words, "")[:3] for line in runner.get("GITPLUS_NEEDS").splitlines() if len(words := line.split()) > 1]
 
     measured = _job_spans(artifacts, root, now)
-    moments = [moment for span in measured for moment in times_of(span)] or [now]
+    moments = [moment for span in measured for moment in span.times] or [now]
     start, end = min(moments), max(moments)
     seen = {span.told[TASK] for span in measured}
     unmeasured = [
@@ -46,10 +51,10 @@ def finish(runner: Runner, artifacts: Path) -> None:
 
 def _job_spans(artifacts: Path, root: Context, now: int) -> list[Span]:
     """The artifacts may also hold those of other attempts, and of called workflows."""
-    mirrored = (line for path in artifacts.rglob("otel.jsonl") for line in job.read(path)[0])
-    spans = (span for line in mirrored for _, _, span in line.walk() if span.parent_span_id == root.span_id)
+    mirrored = (line for path in artifacts.rglob(mirror.NAME) for line in job.read(path)[0])
+    spans = (span for line in mirrored for span in line.spans if span.parent_span_id == root.span_id)
     tasks = (span for span in spans if isinstance(span.told.get(TASK), str))
-    return [span for span in tasks if all(abs(moment - now) < _LONGEST_RUN for moment in times_of(span))]
+    return [span for span in tasks if all(abs(moment - now) < _LONGEST_RUN for moment in span.times)]
 
 
 def _result(results: set[str], measured: list[Span]) -> str:
@@ -72,6 +77,6 @@ def _root_span(runner: Runner, state: Job, origin: Context, times: tuple[int, in
     }
     parent = origin.span_id if origin.trace_id == root.trace_id else ""
     title = "RUN" if is_unbounded(name) else f"RUN {name}"
-    span = job.span(title, root, parent, times, told, _SERVER, hierarchy.error_of(result))
+    span = job.span(title, root, parent, times, told, SERVER, hierarchy.error_of(result))
     span.links = [Link(origin.trace_id, origin.span_id)] if origin.span_id and not parent else []
     return span

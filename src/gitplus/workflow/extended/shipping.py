@@ -7,8 +7,9 @@ from pathlib import Path
 
 from gitplus.errors import GitPlusError
 from gitplus.otlp.request import Signal
-from gitplus.workflow.extended import collector, events, hierarchy, measures
-from gitplus.workflow.headers import MODE
+from gitplus.workflow.extended import collector, events, measures
+from gitplus.workflow.loose import json_object
+from gitplus.workflow.names import MODE
 from gitplus.workflow.runtime import artifact, delivery, endpoints, job, mirror
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.delivery import Batches, Delivery
@@ -16,9 +17,9 @@ from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.logs import Logs
 from gitplus.workflow.runtime.metrics import Metrics
 from gitplus.workflow.runtime.payload import SCOPE, Payload, Scope, Span
-from gitplus.workflow.runtime.runner import DIAGNOSTICS, Runner, json_object
+from gitplus.workflow.runtime.runner import DIAGNOSTICS, Runner
 
-SECONDS: dict[Signal, float] = {"traces": 10, "metrics": 5, "logs": 5}
+SECONDS: dict[Signal, float] = {"traces": delivery.LAST_FLUSH_SECONDS, "metrics": 5, "logs": 5}
 
 Send = Callable[[Signal, Batches, Batches], dict[int, Delivery]]
 """Takes the requests for every endpoint, and those for the endpoints that lack the setup span."""
@@ -52,8 +53,7 @@ def ship(runner: Runner, state: Job, extras: Extras) -> None:
             if signal in runner.signals and (built := build(runner, state, extras)):
                 line = built.encode()
                 companions[signal] = line, len(built)
-                with runner.carrying_on(job.MIRROR_FAILURE, f"The mirror of {signal} was not written"):
-                    mirror.append(runner.folder / artifact.companion(signal), line, rotate=True)
+                job.record_encoded(runner, signal, line)
                 for place, sent in send(signal, [(line, len(built))], []).items():
                     deliveries[place] = deliveries.get(place, sent) if sent.complete else sent
     payloads = [*extras.opening, *extras.elsewhere, *extras.waiting, *extras.closing, *native]
@@ -81,7 +81,7 @@ def _sender(runner: Runner, state: Job, folder: Path, cleanup: ExitStack) -> Sen
 
 
 def _metrics(runner: Runner, state: Job, extras: Extras) -> Metrics:
-    metrics = Metrics(state.resource, hierarchy.times_of(extras.native[0])[0])
+    metrics = Metrics(state.resource, extras.native[0].times[0])
     measures.of_spans(runner, metrics, extras.native)
     measures.of_files(runner, metrics, state, extras.own)
     measures.of_failures(metrics, [*state.diagnostics, *runner.diagnostics], extras.own)
@@ -93,8 +93,8 @@ def _logs(runner: Runner, state: Job, extras: Extras) -> Logs:
     between = map(json_object, mirror.lines(job.folder_of(runner, state.context) / DIAGNOSTICS))
     ours = [*state.diagnostics, *runner.diagnostics]
     events.of_diagnostics(logs, [*ours, *(said for said in between if said not in ours)], extras.own)
-    events.of_spans(logs, extras.native, (span for line in extras.waiting for _, _, span in line.walk()))
-    if runner.get("GITHUB_JOB") == "agent":
-        for _, _, conclusion in (found for line in extras.closing[-1:] for found in line.walk()):
+    events.of_spans(logs, extras.native, (span for line in extras.waiting for span in line.spans))
+    if runner.job == "agent":
+        for conclusion in extras.closing[-1].spans if extras.closing else ():
             events.of_output(logs, conclusion, extras.own)
     return logs

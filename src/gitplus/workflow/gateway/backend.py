@@ -1,7 +1,6 @@
-"""A server that is reached by Streamable HTTP, and what comes back from it."""
+"""A server that is reached by Streamable HTTP."""
 
-import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from urllib.request import getproxies_environment
@@ -11,13 +10,11 @@ import httpx2
 from gitplus.capture.tap.proxy import Headers
 from gitplus.capture.tap.server import upstream_client, upstream_tls
 from gitplus.workflow.gateway.calls import Call, Tracer
-from gitplus.workflow.gateway.messages import MAX_BYTES
 from gitplus.workflow.gateway.wire import Wire
 from gitplus.workflow.headers import is_loopback
 
 SESSION, VERSION = "mcp-session-id", "mcp-protocol-version"
 _MAX_REDIRECTS = 3
-_LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class Backend:
@@ -76,49 +73,3 @@ def _moved(url: httpx2.URL, response: httpx2.Response) -> httpx2.URL | None:
             target = url.join(response.headers["location"])
             return target if (target.scheme, target.netloc) == (url.scheme, url.netloc) else None
     return None
-
-
-class Body:
-    """Finds the messages in a response as its bytes come: one JSON document, or server-sent events.
-
-    `last_event` and `retry` are what it takes to resume a stream. A message past the limit sets `overflowed`.
-    """
-
-    def __init__(self, response: httpx2.Response) -> None:
-        self.streamed = response.headers.get("content-type", "").lower().startswith("text/event-stream")
-        self.last_event, self.retry, self.overflowed = "", 1.0, False
-        self._line, self._data, self._event, self._id = bytearray(), bytearray(), b"", b""
-        self._after_return = False
-
-    def feed(self, chunk: bytes) -> Iterator[bytes]:
-        if self.streamed and chunk:
-            skip, self._after_return = self._after_return and chunk.startswith(b"\n"), chunk.endswith(b"\r")
-            *whole, chunk = _LINE_END.split(chunk[skip:])
-            for end in whole:
-                line, self._line = bytes(self._line) + end, bytearray()
-                yield from self._take(line.removeprefix(b"\xef\xbb\xbf"))
-        self._line += chunk
-        if len(self._line) + len(self._data) > MAX_BYTES:
-            self.overflowed, self._line, self._data = True, bytearray(b":"), bytearray()
-
-    def rest(self) -> Iterator[bytes]:
-        if not (self.streamed or self.overflowed) and self._line.strip():
-            whole, self._line = bytes(self._line), bytearray()
-            yield whole
-
-    def _take(self, line: bytes) -> Iterator[bytes]:
-        name, _, value = line.partition(b":")
-        value = value.removeprefix(b" ")
-        if name == b"data":
-            self._data += value + b"\n"
-        elif name == b"event":
-            self._event = value
-        elif name == b"id":
-            self._id = value
-        elif name == b"retry" and value.isdigit():
-            self.retry = min(float(value[:9]) / 1000, 60)
-        elif not line:
-            data, event, self._data, self._event = bytes(self._data).strip(), self._event, bytearray(), b""
-            self.last_event = self._id.decode() if self._id.isascii() else ""
-            if data and event in (b"", b"message"):
-                yield data

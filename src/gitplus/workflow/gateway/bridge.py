@@ -9,7 +9,8 @@ from typing import Any
 
 import httpx2
 
-from gitplus.workflow.gateway.backend import SESSION, VERSION, Backend, Body
+from gitplus.workflow.gateway.backend import SESSION, VERSION, Backend
+from gitplus.workflow.gateway.body import Body
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.messages import (
     CANCELLED,

@@ -5,10 +5,15 @@ from collections.abc import Mapping
 
 from gitplus.capture.harness.trail import Trail
 from gitplus.errors import BadInput
-from gitplus.workflow.headers import is_header_name, is_trusted_variable
+from gitplus.workflow.headers import is_header_name
+from gitplus.workflow.names import is_trusted_variable
 
 _EXPORTER = "OTEL_EXPORTER_OTLP_"
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
+
+
+def enclosing_run(environ: Mapping[str, str]) -> Trail | None:
+    return Trail.find(environ) or Trail.on_path(environ)
 
 
 def for_server(environ: Mapping[str, str], run: Trail | None) -> dict[str, str]:
@@ -21,7 +26,7 @@ def for_server(environ: Mapping[str, str], run: Trail | None) -> dict[str, str]:
     return {name: value for name, value in own.items() if name not in dropped}
 
 
-def parse_headers(given: list[str], environ: Mapping[str, str]) -> dict[str, str]:
+def server_headers(given: list[str], environ: Mapping[str, str]) -> dict[str, str]:
     """Read `Name: value`, where `${VARIABLE}` keeps a secret off the command line. No message holds a value."""
 
     def value_of(reference: re.Match[str]) -> str:

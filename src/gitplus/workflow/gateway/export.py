@@ -1,21 +1,19 @@
 """Makes, filters and sends spans from a thread of its own, so that no message waits for telemetry."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from gitplus import __version__
 from gitplus.capture.harness.trail import Trail
 from gitplus.records.trace import GATEWAY_SCOPE
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.spans import Route, spans_of
-from gitplus.workflow.outlet import FLUSH_SECONDS, Outlet, Quiet
+from gitplus.workflow.outlet import Outlet, Quiet
 from gitplus.workflow.runtime import context
 from gitplus.workflow.runtime.context import Context
-from gitplus.workflow.runtime.payload import Payload, Scope
+from gitplus.workflow.runtime.delivery import FLUSH_SECONDS
 from gitplus.workflow.runtime.runner import Runner
 
 MAX_WAITING = 50_000
@@ -75,7 +73,7 @@ def tracing(environ: Mapping[str, str], run: Trail | None, route: Route, secrets
     def send(calls: list[Call]) -> None:
         for sampled in (True, False):
             if spans := [span for call in calls if call.parent.sampled == sampled for span in spans_of(call, route)]:
-                outlet.send(Payload.of(outlet.resource, Scope(GATEWAY_SCOPE, __version__), spans), sampled=sampled)
+                outlet.send(spans, GATEWAY_SCOPE, sampled=sampled)
 
     def warn() -> None:
         runner.report("gh_aw.context.invalid", "A trace context is not valid, and was ignored")
@@ -85,7 +83,7 @@ def tracing(environ: Mapping[str, str], run: Trail | None, route: Route, secrets
         warn()
     outbox = Outbox(runner, send) if outlet.leads_anywhere else None
     tracer = Tracer(
-        given or Context(os.urandom(16).hex(), ""),
+        given or Context.new_trace(),
         outbox.put if outbox else None,
         warn,
         one_trace=bool(given and runner.get(context.TRACE_ID) and not run),

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitplus.workflow.gateway.messages import TOOL_CALL, Message, members, scalar, text
 from gitplus.workflow.headers import is_header_name
-from gitplus.workflow.runtime.runner import json_object
+from gitplus.workflow.loose import json_list, json_object
 
 _NAMED_BY = {TOOL_CALL: "name", "prompts/get": "name", "resources/read": "uri"}
 _MAX_DEPTH = 32
@@ -21,7 +21,7 @@ class Routing:
 
     def learn(self, listing: Message) -> None:
         tools = json_object(bytes(listing.top.get("result", b""))).get("tools")
-        for tool in map(json_object, tools if isinstance(tools, list) else ()):
+        for tool in map(json_object, json_list(tools)):
             self._repeated[str(tool.get("name"))] = list(_marked(tool.get("inputSchema"), ()))
 
     def headers(self, message: Message) -> dict[str, str]:

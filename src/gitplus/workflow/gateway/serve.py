@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from gitplus.capture.harness.trail import Trail
 from gitplus.errors import BadInput
 from gitplus.workflow.gateway import environment, stdio
 from gitplus.workflow.gateway.export import tracing
@@ -16,7 +15,7 @@ from gitplus.workflow.headers import exposes_headers, host_name, secret_values
 
 def serve_command(command: Sequence[str], name: str | None, environ: Mapping[str, str]) -> int:
     """The server's status."""
-    run = Trail.find(environ) or Trail.on_path(environ)
+    run = environment.enclosing_run(environ)
     with tracing(environ, run, Route(name), ()) as tracer:
         return stdio.relay(command, environment.for_server(environ, run), tracer)
 
@@ -37,14 +36,14 @@ def serve_url(
     from gitplus.workflow.gateway.bridge import Bridge
     from gitplus.workflow.gateway.listener import Listener
 
-    own = environment.parse_headers(headers, environ)
+    own = environment.server_headers(headers, environ)
     if not (host := host_name(url)):
         raise BadInput("--url is not an http:// or https:// URL", "Give the server's MCP endpoint.")
     if (own or urlsplit(url).username) and exposes_headers(url):
         raise BadInput("The server's credentials would cross the network unencrypted", "Use an https:// URL.")
     route = Route(name, host, urlsplit(url).port or (443 if url.lower().startswith("https") else 80), port is not None)
     secrets = [secret for header, value in own.items() for secret in secret_values(f"{header}={value}")]
-    with tracing(environ, Trail.find(environ) or Trail.on_path(environ), route, secrets) as tracer:
+    with tracing(environ, environment.enclosing_run(environ), route, secrets) as tracer:
         backend = Backend(url, own, tracer)
         if port is None:
             return asyncio.run(_until_signal(Bridge(backend, tracer, say).serve()))

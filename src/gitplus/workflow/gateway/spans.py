@@ -12,10 +12,9 @@ from gitplus.otlp.signals import CLIENT
 from gitplus.workflow.gateway.calls import Call
 from gitplus.workflow.gateway.messages import TOOL_CALL
 from gitplus.workflow.runtime.job import span
-from gitplus.workflow.runtime.payload import Link, Span
+from gitplus.workflow.runtime.payload import SERVER, Link, Span
 
 PATH = "/mcp"
-_SERVER = 2
 _is_name = re.compile(r"[\w.:/@$-][\w .:/@$-]{0,127}").fullmatch
 
 
@@ -55,7 +54,7 @@ def spans_of(call: Call, route: Route) -> list[Span]:
     inward: dict[str, Any] = {"gateway.tag": route.name, "gen_ai.conversation.id": session}
     inward |= {**http, "url.path": PATH} if route.listens else {}
     above = call.parent.child()
-    spans = [span("gateway.request", above, call.parent.span_id, times, mcp | inward, _SERVER, error)]
+    spans = [span("gateway.request", above, call.parent.span_id, times, mcp | inward, SERVER, error)]
     if call.link:
         spans[0].links = [Link(call.link.trace_id, call.link.span_id)]
     if call.method == TOOL_CALL:

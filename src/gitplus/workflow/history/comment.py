@@ -1,7 +1,7 @@
 """One comment on a pull request, which each run replaces."""
 
-from gitplus.workflow.runtime.attributes import word
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.loose import json_object, word
+from gitplus.workflow.runtime.runner import Runner
 from gitplus.workflow.runtime.tokens import ask
 
 MARKER = "<!-- git+ why -->"

@@ -16,11 +16,11 @@ from gitplus.ledger import keys
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
-from gitplus.workflow.headers import KEY
 from gitplus.workflow.history.comment import comment
-from gitplus.workflow.runtime import context
-from gitplus.workflow.runtime.attributes import word
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.loose import json_object, word
+from gitplus.workflow.names import KEY
+from gitplus.workflow.runtime import context, mirror
+from gitplus.workflow.runtime.runner import Runner
 
 CAPABILITY = "hub.trace"
 FAILURE = "gitplus.record.failure"
@@ -87,12 +87,12 @@ class _Commands:
 
 def _sign(runner: Runner, run: _Commands, store: Store, mirrors: Path) -> str:
     """Returns the summary. Nothing in a mirror chooses the session, or says how complete it is."""
-    files = sorted(str(path) for path in mirrors.rglob("otel.jsonl") if path.is_file() and not path.is_symlink())
+    files = sorted(str(path) for path in mirrors.rglob(mirror.NAME) if path.is_file() and not path.is_symlink())
     if not files:
         raise GitPlusError("no job uploaded a mirror")
     if not runner.get(KEY):
         raise GitPlusError(f"the secret {KEY} is empty. {_MAKE_KEY}")
-    session = f"ci-{runner.get('GITHUB_RUN_ID') or 'run'}-{runner.get('GITHUB_RUN_ATTEMPT') or '1'}"
+    session = f"ci-{runner.get('GITHUB_RUN_ID') or 'run'}-{runner.attempt}"
     with tempfile.TemporaryDirectory() as folder:
         create_private(key := Path(folder, KEY), runner.get(KEY).replace("\r\n", "\n").encode() + b"\n")
         membership = read_membership(store.records)

@@ -10,8 +10,8 @@ from typing import Any
 from gitplus.errors import BadInput, TooLarge
 from gitplus.privacy.labels import label
 from gitplus.records import ids
+from gitplus.workflow.loose import json_object
 from gitplus.workflow.runtime.mirror import MAX_BYTES
-from gitplus.workflow.runtime.runner import json_object
 
 FILE = "safe-output-items.jsonl"
 MAX_ITEMS = 10_000

@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 
 from gitplus.records import ids
+from gitplus.workflow.loose import json_list, json_object
 from gitplus.workflow.outcomes.github import Json, Unanswered
-from gitplus.workflow.runtime.runner import json_object
 
 _SIZES = ("comments", "review_comments", "changed_files", "additions", "deletions")
 _REACTIONS = {
@@ -39,8 +39,7 @@ def as_entry(commit: Json) -> Json:
 
 def names(listed: object) -> set[str]:
     """Labels or logins, as text or as objects. GitHub ignores their case."""
-    given = listed if isinstance(listed, list) else []
-    found = (one.get("login", one.get("name")) if isinstance(one, dict) else one for one in given)
+    found = (one.get("login", one.get("name")) if isinstance(one, dict) else one for one in json_list(listed))
     return {name.strip().lower() for name in found if isinstance(name, str)}
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gitplus.records.session import OutcomeResult
+from gitplus.workflow.loose import json_object
 from gitplus.workflow.outcomes.github import PUBLIC_API, GitHub, Json, Missing, Unanswered
 from gitplus.workflow.outcomes.items import Item
 from gitplus.workflow.outcomes.replies import as_entry, counts_of, is_bot, is_open, names, state_of, time_of
-from gitplus.workflow.runtime.runner import json_object
 
 _SKIPPED = ("noop", "missing_tool", "missing_data", "incomplete")
 _FAILED_RUNS = ("failure", "timed_out", "cancelled", "action_required", "startup_failure")

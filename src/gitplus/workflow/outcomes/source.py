@@ -10,8 +10,6 @@ from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import SCOPE
 
-MIRROR = "otel.jsonl"
-
 
 @dataclass(frozen=True)
 class Source:
@@ -39,7 +37,7 @@ def find_source(mirrors: Iterable[Path], run_id: int | None) -> Source:
             event = str(told.get("gh-aw.event_name") or "") or None
             context = Context(span.trace_id, span.span_id)
             source = Source(run, workflow, repository if is_repository(repository) else None, context, event)
-            rank = (not is_root, int(span.start_time_unix_nano))
+            rank = (not is_root, span.times[0])
             if run_id in (None, run) and ((key := (run, span.trace_id)) not in roots or rank < roots[key][0]):
                 roots[key] = rank, source
     if len(runs := {run for run, _ in roots}) > 1:

@@ -1,25 +1,22 @@
 """The spans, metrics and logs of an evaluation (sections 11 to 13). Only news and errors are sent."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
-from gitplus import __version__
 from gitplus.records import ids
-from gitplus.workflow.outcomes.collector import Evaluation
+from gitplus.workflow.loose import known
+from gitplus.workflow.outcomes.evaluation import Evaluation
 from gitplus.workflow.outcomes.rules import RULES
 from gitplus.workflow.outcomes.source import Source
 from gitplus.workflow.outlet import Outlet, Quiet
 from gitplus.workflow.runtime import job
-from gitplus.workflow.runtime.attributes import known
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.logs import Logs
 from gitplus.workflow.runtime.metrics import Metrics, one_of
-from gitplus.workflow.runtime.payload import SCOPE, Link, Payload, Scope, Span
+from gitplus.workflow.runtime.payload import SCOPE, Link, Span
 from gitplus.workflow.runtime.redaction import MAX_NAME
 
 _PREFIX = "gh-aw.outcome."
-_SPANS_A_LINE = 200
 _HOUR = 3600
 _BOUNDS = (60, 600, *(hours * _HOUR for hours in (1, 4, 12, 24, 72, 168, 336, 720)))
 
@@ -32,7 +29,7 @@ def export(environ: Mapping[str, str], source: Source, found: list[Evaluation], 
     runner = Quiet(environ)
     with runner.carrying_on("gh_aw.export.failure", "The outcomes were not exported"):
         runner.mask([token] if token else [])
-        outlet, root = Outlet(runner, None, SCOPE), Context(os.urandom(16).hex(), "").child()
+        outlet, root = Outlet(runner, None, SCOPE), Context.new_trace().child()
         run = source.run_id and str(source.run_id)
         named = {"gh-aw.workflow.name": source.workflow or "unknown", "gh-aw.repository": source.repository}
         # Outside of Actions there is no run of our own, and section 8 requires one.
@@ -48,8 +45,7 @@ def export(environ: Mapping[str, str], source: Source, found: list[Evaluation], 
             if one.first or one.finding.error:
                 spans.append(_span(one, source, own, root))
                 logs.add("gh_aw.outcome.evaluation", "error" if one.finding.error else "info", spans[-1].told, own)
-        for first in range(0, len(spans), _SPANS_A_LINE):
-            outlet.send(Payload.of(outlet.resource, Scope(SCOPE, __version__), spans[first : first + _SPANS_A_LINE]))
+        outlet.send(spans, SCOPE)
         outlet.send_encoded("metrics", metrics.encode(), len(metrics))
         outlet.send_encoded("logs", logs.encode(), len(logs))
 

@@ -14,11 +14,11 @@ from gitplus.capture.harness import Endpoint, wire
 from gitplus.otlp.listen import listen
 from gitplus.otlp.receiver import Receiver
 from gitplus.workflow.extended import calls
-from gitplus.workflow.headers import is_trusted_variable
+from gitplus.workflow.names import is_trusted_variable
 from gitplus.workflow.runtime import job
-from gitplus.workflow.runtime.collecting import Collector
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.runner import Runner
+from gitplus.workflow.runtime.sink import AgentSink
 from gitplus.workflow.runtime.usage import Run
 
 _FAILURE = "gh_aw.agent.error"
@@ -44,12 +44,12 @@ def run_agent(runner: Runner, command: Sequence[str]) -> int:
                 listener, url = listen()
                 cleanup.enter_context(listener)
                 keep = runner.redactor.content if runner.capture == "full" else None
-                endpoint, collector = Endpoint(url, os.urandom(16).hex()), Collector(own, keep)
+                endpoint, sink = Endpoint(url, os.urandom(16).hex()), AgentSink(own, keep)
                 scratch = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
                 launch = wire(command, env | own.variables, endpoint, Path(scratch))
                 run.engine = runner.get("GH_AW_INFO_ENGINE_ID") or launch.harness or ""
                 run.save(job.folder_of(runner, state.context))
-                finish = Receiver(listener, endpoint.token, collector), collector, run
+                finish = Receiver(listener, endpoint.token, sink), sink, run
                 argv, env = launch.argv, launch.env | (transcript.switches(launch.harness) if keep else {})
         status = _run(runner, argv, env)
         if state and finish:
@@ -71,19 +71,19 @@ def _run(runner: Runner, argv: list[str], env: dict[str, str]) -> int:
             runner.command(word)
 
 
-def _finish(runner: Runner, state: Job, receiver: Receiver, collector: Collector, run: Run, status: int) -> None:
+def _finish(runner: Runner, state: Job, receiver: Receiver, sink: AgentSink, run: Run, status: int) -> None:
     folder = job.folder_of(runner, state.context)
     run.end, run.status = time.time_ns(), status
     run.save(folder)
     receiver.stop()
-    run.usage = collector.usage(state.common.get("gh-aw.engine.id") or run.engine)
+    run.usage = sink.usage(state.common.get("gh-aw.engine.id") or run.engine)
     run.save(folder)
-    for line in state.in_lines(collector.spans()):
+    for line in state.in_lines(sink.spans()):
         job.record(runner, line, folder / job.WAITING)
     if runner.signals:
-        calls.save(runner, calls.path_of(folder, run.span_id), collector.projection, collector.content)
-    if collector.lost:
-        runner.report(_FAILURE, f"{collector.lost} of the agent's requests or signals could not be read")
+        calls.save(runner, calls.path_of(folder, run.span_id), sink.projection, sink.content)
+    if sink.lost:
+        runner.report(_FAILURE, f"{sink.lost} of the agent's requests or signals could not be read")
 
 
 def _minutes(runner: Runner) -> float | None:

@@ -19,10 +19,6 @@ def new_folder(runner: Runner, state: Job) -> Path:
     return job.folder_of(runner, state.context) / f"artifact-{state.context.child().span_id}"
 
 
-def companion(signal: Signal) -> str:
-    return f"otel-{signal}.jsonl"
-
-
 def write(
     runner: Runner,
     state: Job,
@@ -33,8 +29,8 @@ def write(
 ) -> None:
     """A companion is one line, with its number of points or records."""
     with runner.carrying_on(job.MIRROR_FAILURE, "The artifact was not written"):
-        files = {"otel.jsonl": b"".join(payload.encode(line) + b"\n" for line in payloads)}
-        files |= {companion(signal): line + b"\n" for signal, (line, _) in companions.items()}
+        files = {mirror.NAME: b"".join(payload.encode(line) + b"\n" for line in payloads)}
+        files |= {mirror.name_for(signal): line + b"\n" for signal, (line, _) in companions.items()}
         counts = {str(signal): count for signal, (_, count) in companions.items()}
         manifest = {
             "schemaVersion": MANIFEST_VERSION,
@@ -42,7 +38,7 @@ def write(
             "sampled": state.context.sampled,
             "redaction": "default",
             **({"captureContent": runner.capture} if runner.signals else {}),
-            "signals": {"spans": sum(1 for line in payloads for _ in line.walk()), **counts},
+            "signals": {"spans": sum(len(line.spans) for line in payloads), **counts},
             "files": {name: {"lines": data.count(b"\n"), "bytes": len(data)} for name, data in files.items()},
             "endpoints": [{"endpoint": place, "complete": sent.complete} for place, sent in deliveries.items()],
             "diagnostics": [
@@ -52,5 +48,5 @@ def write(
         }
         for name, data in (*files.items(), ("manifest.json", json.dumps(manifest, indent=2).encode() + b"\n")):
             mirror.replace(folder / name, data)
-        name = f"otel-{runner.get('GITHUB_JOB') or 'job'}-{state.context.span_id}"
+        name = f"otel-{runner.job}-{state.context.span_id}"
         runner.hand_on("GITHUB_OUTPUT", {"artifact-name": name, "artifact-path": str(folder)})

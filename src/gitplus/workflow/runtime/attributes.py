@@ -7,7 +7,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from gitplus import __version__
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.loose import json_object, known, word
+from gitplus.workflow.names import ATTRIBUTES, RESOURCE
+from gitplus.workflow.runtime.runner import Runner
 
 SYSTEMS = {"copilot": "github_models", "claude": "anthropic", "codex": "openai", "gemini": "google_vertex_ai"}
 
@@ -27,15 +29,6 @@ _FROM_CALLER = {
 _TEMPLATE = re.compile(r"\{\{\s*([\w./-]+)\s*\}\}")
 
 
-def word(source: Mapping[str, Any], *keys: str) -> str:
-    """The first of `keys` that holds text or a whole number. These files are not trusted to hold the right types."""
-    return next((str(source[key]) for key in keys if type(source.get(key)) in (str, int) and source[key] != ""), "")
-
-
-def known(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in attributes.items() if value is not None and value != ""}
-
-
 def resource(runner: Runner) -> dict[str, Any]:
     """What the user set wins over what the runner says."""
     get = runner.get
@@ -49,7 +42,7 @@ def resource(runner: Runner) -> dict[str, Any]:
         "gh-aw.run.id": run_id,
         "gh-aw.engine.id": get("GH_AW_INFO_ENGINE_ID"),
         **{f"github.{name}": get(f"GITHUB_{name.upper()}") for name in _FROM_GITHUB},
-        "github.run_attempt": get("GITHUB_RUN_ATTEMPT") or "1",
+        "github.run_attempt": runner.attempt,
         "github.workflow_ref": _workflow_ref(runner),
         "github.actions.run_url": run_url if repository and run_id else "",
         **{f"runner.{name}": get(f"RUNNER_{name.upper()}") for name in _FROM_RUNNER},
@@ -62,7 +55,7 @@ def resource(runner: Runner) -> dict[str, Any]:
 
 def own_resource(runner: Runner) -> dict[str, Any]:
     """What the standard variables say. As in any SDK, the service's own variable wins."""
-    joined = (pair.partition("=") for pair in runner.get("OTEL_RESOURCE_ATTRIBUTES").split(","))
+    joined = (pair.partition("=") for pair in runner.get(RESOURCE).split(","))
     own = _unjoined(runner, "RESOURCE") or {unquote(key.strip()): unquote(value.strip()) for key, _, value in joined}
     return known(own) | known({"service.name": runner.get("OTEL_SERVICE_NAME")})
 
@@ -79,7 +72,7 @@ def common(runner: Runner, resource: Mapping[str, Any], caller: Mapping[str, Any
         "workflow.name": resource.get("gh-aw.workflow.name"),
         "job.name": get("GITHUB_JOB"),
         "run.id": get("GITHUB_RUN_ID"),
-        "run.attempt": get("GITHUB_RUN_ATTEMPT") or "1",
+        "run.attempt": runner.attempt,
         "run.actor": get("GITHUB_ACTOR"),
         "repository": get("GITHUB_REPOSITORY"),
         "staged": info.get("staged") is True or get("GH_AW_INFO_STAGED") == "true",
@@ -102,10 +95,10 @@ def system(engine: str) -> dict[str, str]:
 
 def with_custom(runner: Runner, built_in: dict[str, Any]) -> dict[str, Any]:
     """`built_in`, and the workflow's `attributes`, in which `{{ name }}` stands for a built-in one's value."""
-    given = runner.get("GH_AW_OTLP_ATTRIBUTES")
+    given = runner.get(ATTRIBUTES)
     custom = _unjoined(runner, "ATTRIBUTE") or json_object(given)
     if given not in ("", "{}") and not custom:
-        runner.report("gh_aw.config.invalid", "GH_AW_OTLP_ATTRIBUTES is not a JSON object, and was ignored")
+        runner.report("gh_aw.config.invalid", f"{ATTRIBUTES} is not a JSON object, and was ignored")
     filled = {key: _TEMPLATE.sub(lambda name: word(built_in, name[1]), word(custom, key)) for key in custom}
     return built_in | {key: value for key, value in filled.items() if key not in built_in}
 
@@ -127,7 +120,7 @@ def triggering(event: Mapping[str, Any]) -> dict[str, Any]:
 
 def _episode(runner: Runner, caller: Mapping[str, Any]) -> dict[str, str]:
     """A hop is one workflow's run, and an episode is a chain of them."""
-    run_id, attempt = runner.get("GITHUB_RUN_ID"), runner.get("GITHUB_RUN_ATTEMPT") or "1"
+    run_id, attempt = runner.get("GITHUB_RUN_ID"), runner.attempt
     hop = f"{run_id}-{attempt}:{_workflow_ref(runner)}".removesuffix(":") if run_id else ""
     inherited = word(caller, "hop_id", "workflow_call_id")
     parent = word(caller, "parent_hop_id") or ("" if inherited == hop else inherited)

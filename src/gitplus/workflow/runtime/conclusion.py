@@ -1,6 +1,5 @@
 """The last step of a job: end its spans, write them down, send what is waiting, and prepare the artifact."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,18 +7,20 @@ from pathlib import Path
 
 from gitplus.records.trace import RESTATES
 from gitplus.workflow.runtime import artifact, attributes, context, endpoints, job
-from gitplus.workflow.runtime.delivery import deliver
+from gitplus.workflow.runtime.delivery import LAST_FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.payload import Payload, Span
 from gitplus.workflow.runtime.results import closing_spans
 from gitplus.workflow.runtime.runner import Runner
 
-FLUSH_SECONDS = 10
-
-_is_built_in = re.compile(r"gh-aw\..+\.(?:setup|conclusion|agent)").fullmatch
-
 
 def conclude(runner: Runner) -> None:
+    """Never raises."""
+    with runner.carrying_on("gh_aw.export.failure", "The job's last spans were lost"):
+        _conclude(runner)
+
+
+def _conclude(runner: Runner) -> None:
     """The order is that of section 16: spans end, the mirror is written, and only then is anything sent."""
     endpoints.mask(runner)
     setup = context.active(runner)
@@ -50,7 +51,7 @@ def conclude(runner: Runner) -> None:
         place: (destination, [*([] if place in state.delivered else opening), *closing, *waiting])
         for place, destination in usable.items()
     }
-    deliveries = deliver(runner, work, FLUSH_SECONDS)
+    deliveries = deliver(runner, work, LAST_FLUSH_SECONDS)
     payloads = [*opening, *elsewhere, *waiting, *closing]
     artifact.write(runner, state, artifact.new_folder(runner, state), payloads, deliveries, {})
 
@@ -70,7 +71,7 @@ def _from_gh_aw(runner: Runner, state: Job) -> Iterator[Payload]:
     parents = [state.context.span_id]
     while parents:
         for _, scope, span in children.pop(parents.pop(), ()):
-            if not _is_built_in(span.name):
+            if not job.built_in(span.name):
                 parents.append(span.span_id)
                 yield Payload.of({}, scope, [span])
 
@@ -87,4 +88,4 @@ def _gathered(runner: Runner, state: Job, payloads: list[Payload], seen: set[str
 
 
 def _poses(span: Span) -> bool:
-    return bool(_is_built_in(span.name)) or RESTATES in span.told
+    return bool(job.built_in(span.name)) or RESTATES in span.told

@@ -6,8 +6,10 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gitplus.workflow.loose import json_object
 from gitplus.workflow.runtime import mirror
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.runtime.payload import Span
+from gitplus.workflow.runtime.runner import Runner
 
 TRACE_ID, PARENT_ID = "GITHUB_AW_OTEL_TRACE_ID", "GITHUB_AW_OTEL_PARENT_SPAN_ID"
 
@@ -22,6 +24,14 @@ class Context(NamedTuple):
     trace_id: str
     span_id: str
     sampled: bool = True
+
+    @classmethod
+    def of(cls, span: Span) -> "Context":
+        return cls(span.trace_id, span.span_id, bool(span.flags & 1))
+
+    @classmethod
+    def new_trace(cls) -> "Context":
+        return cls(os.urandom(16).hex(), "")
 
     @property
     def traceparent(self) -> str:
@@ -71,7 +81,7 @@ def incoming(runner: Runner, caller: dict[str, Any]) -> Context:
             return context
         if present:
             runner.report("gh_aw.context.invalid", f"The trace context from {carrier} is not valid, and was ignored")
-    return Context(_trace_of_run(runner), "")
+    return _trace_of_run(runner)
 
 
 def event_of(runner: Runner) -> dict[str, Any]:
@@ -93,14 +103,19 @@ def is_dispatched(event: dict[str, Any], caller: dict[str, Any]) -> bool:
     return bool(traced) and caller == json_object(_dispatched_with(event))
 
 
+def digest(*parts: str) -> str:
+    """The hex digits from which ids are derived."""
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
 def _dispatched_with(event: dict[str, Any]) -> object:
     holders = (json_object(event.get(key)) for key in ("inputs", "client_payload"))
     return next((holder["aw_context"] for holder in holders if holder.get("aw_context")), "")
 
 
-def _trace_of_run(runner: Runner) -> str:
+def _trace_of_run(runner: Runner) -> Context:
     """Jobs that start side by side have no one to hand them an id, so each derives the same one from the run."""
     if not runner.get("GITHUB_RUN_ID"):
-        return os.urandom(16).hex()
+        return Context.new_trace()
     run = (runner.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID", "RUN_ATTEMPT"))
-    return hashlib.sha256("\n".join(run).encode()).hexdigest()[:32]
+    return Context(digest(*run)[:32], "")

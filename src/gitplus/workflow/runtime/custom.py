@@ -7,21 +7,20 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gitplus.errors import BadInput
 from gitplus.otlp.signals import CLIENT
-from gitplus.workflow.headers import ENDPOINT
+from gitplus.workflow.names import ENDPOINT
 from gitplus.workflow.runtime import attributes as standard
 from gitplus.workflow.runtime import context, endpoints, job
-from gitplus.workflow.runtime.delivery import deliver
+from gitplus.workflow.runtime.delivery import FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.payload import Payload
 from gitplus.workflow.runtime.runner import Runner
 
 FAILURE = "gh_aw.span.failure"
-FLUSH_SECONDS = 3
 
 is_tool_name = re.compile(r"[\w.:/-][\w .:/-]{0,99}", re.ASCII).fullmatch
 
@@ -66,6 +65,27 @@ def log_span(
     return None
 
 
+def command_span(
+    tool: str,
+    argv: Sequence[str],
+    attributes: Mapping[str, Any],
+    start_ms: float | None,
+    end_ms: float | None,
+    error: str | None,
+) -> int:
+    """Record a span, around `argv` if there is one, and return the status to exit with."""
+    status, told = 0, dict(attributes)
+    if argv:
+        from gitplus.capture.child import Child, exit_like
+
+        start_ms = start_ms or time.time() * 1000
+        status = exit_like(Child(argv, os.environ).wait())
+        told |= {"process.exit.code": status} | ({"error.type": "nonzero_exit"} if status else {})
+    failed = error is not None or status != 0
+    log_span(tool, told, start_ms=start_ms, end_ms=end_ms, is_error=failed, error_message=error or "")
+    return status
+
+
 def submit(runner: Runner, spans: Payload, urls: list[str], *, sampled: bool, mirrored: bool = False) -> None:
     """Mirror `spans` and see that they are sent: to `urls`, or with none, to the workflow's endpoints.
 
@@ -75,7 +95,7 @@ def submit(runner: Runner, spans: Payload, urls: list[str], *, sampled: bool, mi
     others = [url for url in urls if url != runner.get(ENDPOINT)]
     ours = len(others) < len(urls) or not urls
     copy = job.folder_of(runner, state.context) / (job.WAITING if ours else job.SENT) if state else None
-    job.record(runner, spans, copy, mirrored=mirrored)
+    job.record(runner, spans, copy, to_mirror=not mirrored)
     if sampled:
         usable = endpoints.resolve(runner).usable if ours and state is None else {}
         listed = {destination.url: destination for destination in usable.values()}

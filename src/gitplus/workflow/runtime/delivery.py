@@ -11,6 +11,9 @@ from gitplus.workflow.runtime.payload import Payload, encode
 from gitplus.workflow.runtime.runner import Runner
 
 BATCH_BYTES = 2**19
+FLUSH_SECONDS = 3
+"""How long a step that has other work may wait for the endpoints."""
+LAST_FLUSH_SECONDS = 10
 
 Batches = list[tuple[bytes, int]]
 """Bodies of requests, each with its number of spans, points or records."""
@@ -60,7 +63,8 @@ def dispatch(
     for place, (destination, batches) in work.items():
         deliveries[place] = delivery = Delivery(sum(count for _, count in batches))
         # A daemon, so that an endpoint that answers a byte at a time cannot keep the job waiting.
-        arguments = (for_signal(destination, signal), signal, batches, delivery, deadline)
+        exact = replace(destination, url=address(destination, signal)) if destination.exact else destination
+        arguments = (exact, signal, batches, delivery, deadline)
         threads.append(Thread(target=_send, args=arguments, daemon=True))
         threads[-1].start()
     for thread in threads:
@@ -81,12 +85,12 @@ def report(runner: Runner, signal: Signal, deliveries: Mapping[int, Delivery], s
             runner.report("gh_aw.export.failure", message, "warning", cause=delivery.cause, **counts)
 
 
-def for_signal(destination: Destination, signal: Signal) -> Destination:
+def address(destination: Destination, signal: Signal) -> str:
     """A URL that ends in `/v1/traces` has its other signals beside it."""
     path, mark, query = destination.url.partition("?")
-    if signal == "traces" or not (destination.exact and path.rstrip("/").endswith("/v1/traces")):
-        return destination
-    return replace(destination, url=f"{path.rstrip('/').removesuffix('traces')}{signal}{mark}{query}")
+    if destination.exact and (signal == "traces" or not path.rstrip("/").endswith("/v1/traces")):
+        return destination.url
+    return f"{path.rstrip('/').removesuffix('/v1/traces' * destination.exact)}/v1/{signal}{mark}{query}"
 
 
 def _send(destination: Destination, signal: Signal, batches: Batches, delivery: Delivery, deadline: float) -> None:
@@ -110,5 +114,5 @@ def batches_of(payloads: Sequence[Payload]) -> Iterator[tuple[bytes, int]]:
         batch.resource_spans += payload.resource_spans
         size += len(encode(payload))
         if size >= BATCH_BYTES or number == len(payloads):
-            yield encode(batch), sum(1 for _ in batch.walk())
+            yield encode(batch), len(batch.spans)
             batch, size = Payload([]), 0

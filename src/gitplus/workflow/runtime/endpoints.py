@@ -6,12 +6,9 @@ from typing import Any
 
 from gitplus.errors import GitPlusError
 from gitplus.otlp.destination import Destination, parse_headers
-from gitplus.workflow import headers as names
+from gitplus.workflow import names
 from gitplus.workflow.headers import exposes_headers, host_name, is_header_name, secret_values
 from gitplus.workflow.runtime.runner import Runner
-
-_MAX_ENDPOINTS = 16
-_SEVERITIES = {"error": "error", "warn": "warning", "ignore": "info"}
 
 
 @dataclass
@@ -33,14 +30,14 @@ def mask(runner: Runner) -> None:
 
 def resolve(runner: Runner) -> Endpoints:
     """`fatal` is set if a required value is missing under `if-missing: error`."""
-    policy = runner.get("GH_AW_OTLP_IF_MISSING") or "error"
-    if policy not in _SEVERITIES:
+    policy = runner.get(names.IF_MISSING) or "error"
+    if policy not in names.POLICIES:
         runner.report("gh_aw.config.invalid", "if-missing is not error, warn or ignore, so it counts as error")
         policy = "error"
     entries = _entries(runner)
     token = _token(runner) if any(entry.get("url") for entry in entries) else None
     found = Endpoints()
-    for place, entry in enumerate(entries[:_MAX_ENDPOINTS], 1):
+    for place, entry in enumerate(entries[: names.MAX_ENDPOINTS], 1):
         url, text = str(entry.get("url") or "").strip(), str(entry.get("headers") or "").strip()
         headers = parse_headers(text)
         wants_token = token is not None and not headers.keys() & {"authorization", "x-sentry-auth"}
@@ -51,7 +48,7 @@ def resolve(runner: Runner) -> Endpoints:
             if url or policy != "ignore":
                 remedy = "Set the secret or variable that it reads, or choose another if-missing"
                 message = f"Endpoint {place} is not used: {lack}. {remedy}"
-                runner.report("gh_aw.config.missing", message, _SEVERITIES[policy], endpoint=place)
+                runner.report("gh_aw.config.missing", message, names.POLICIES[policy], endpoint=place)
             found.fatal |= policy == "error"
         else:
             found.usable[place] = destination(url, headers)

@@ -4,6 +4,7 @@ The mirror in gh-aw's folder can hold other jobs' lines: a runner may be reused,
 replace it. So each job also keeps its own lines in a folder of its own, and exports and uploads those.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,19 +12,21 @@ from typing import Any
 
 import msgspec
 
+from gitplus.otlp.request import Signal
 from gitplus.otlp.signals import STATUS_ERROR
+from gitplus.workflow.names import JOB_FOLDER
 from gitplus.workflow.runtime import mirror, payload
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import INTERNAL, SCOPE, Payload, Scope, Span, Status, pairs
-from gitplus.workflow.runtime.runner import JOB_FOLDER, Runner
+from gitplus.workflow.runtime.runner import Runner
 
-VARIABLE = JOB_FOLDER
-"""Names the job's folder for every step after setup."""
 WAITING, SENT = "waiting.jsonl", "sent.jsonl"
 MIRROR_FAILURE = "gh_aw.mirror.write_failure"
 
+built_in = re.compile(r"gh-aw\.(.+)\.(setup|conclusion|agent)").fullmatch
+"""Reads the job and the phase from a built-in span's name."""
+
 _STATE = "job.json"
-_SPANS_A_LINE = 100
 _CLOCK_TICK = 10**7
 """A file's time comes from a coarser clock than ours."""
 
@@ -63,8 +66,7 @@ class Job(msgspec.Struct):
         for scope, one in spans:
             scopes[scope.name, scope.version].append(one)
         for (name, version), group in scopes.items():
-            for first in range(0, len(group), _SPANS_A_LINE):
-                yield Payload.of(self.resource, Scope(name, version), group[first : first + _SPANS_A_LINE])
+            yield from Payload.lines(self.resource, Scope(name, version), group)
 
 
 def folder_of(runner: Runner, setup: Context) -> Path:
@@ -80,11 +82,11 @@ def load(folder: Path) -> Job | None:
 
 def current(runner: Runner) -> Job | None:
     """The job that this step is in, if that job is instrumented."""
-    return load(Path(runner.get(VARIABLE))) if runner.get(VARIABLE) else None
+    return load(Path(runner.get(JOB_FOLDER))) if runner.get(JOB_FOLDER) else None
 
 
 def built_in_name(runner: Runner, phase: str) -> str:
-    return f"gh-aw.{runner.get('GITHUB_JOB') or 'job'}.{phase}"
+    return f"gh-aw.{runner.job}.{phase}"
 
 
 def span(
@@ -110,16 +112,22 @@ def span(
     )
 
 
-def record(runner: Runner, spans: Payload, copy: Path | None = None, *, mirrored: bool = False) -> Payload:
-    """Filter `spans`, and write them to the mirror, unless they are `mirrored` already, and to the job's `copy`."""
+def record(runner: Runner, spans: Payload, copy: Path | None = None, *, to_mirror: bool = True) -> Payload:
+    """Filter `spans`, and write them to the mirror and to the job's `copy`."""
     line = payload.encode(runner.redactor.payload(spans))
-    if not mirrored:
+    if to_mirror:
         with runner.carrying_on(MIRROR_FAILURE, f"{runner.mirror} was not written"):
             mirror.append(runner.mirror, line, rotate=True)
     if copy:
         with runner.carrying_on(MIRROR_FAILURE, "Spans were lost, since the job's own mirror was not written"):
             mirror.append(copy, line)
     return spans
+
+
+def record_encoded(runner: Runner, signal: Signal, line: bytes) -> None:
+    """Write metrics or logs, which have been filtered, beside the mirror."""
+    with runner.carrying_on(MIRROR_FAILURE, f"The mirror of {signal} was not written"):
+        mirror.append(runner.folder / mirror.name_for(signal), line, rotate=True)
 
 
 def read(path: Path) -> tuple[list[Payload], int]:

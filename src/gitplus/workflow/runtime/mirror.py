@@ -10,8 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from gitplus.otlp.request import Signal
+
+NAME = "otel.jsonl"
 MAX_BYTES = 16 * 2**20
 _PATIENCE_SECONDS = 2
+
+
+def name_for(signal: Signal) -> str:
+    return NAME if signal == "traces" else f"otel-{signal}.jsonl"
 
 
 def private_folder(folder: Path) -> Path:

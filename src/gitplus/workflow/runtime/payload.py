@@ -9,8 +9,9 @@ from msgspec import Meta
 
 from gitplus.otlp.signals import STATUS_ERROR
 
-INTERNAL = 1
+INTERNAL, SERVER = 1, 2
 SCOPE = "gh-aw"
+_SPANS_A_LINE = 100
 
 TraceId = Annotated[str, Meta(pattern=r"\A(?!0{32})[0-9a-f]{32}\Z")]
 SpanId = Annotated[str, Meta(pattern=r"\A(?!0{16})[0-9a-f]{16}\Z")]
@@ -81,6 +82,10 @@ class Span(Attributed):
     dropped_links_count: Count = 0
 
     @property
+    def times(self) -> tuple[int, int]:
+        return int(self.start_time_unix_nano), int(self.end_time_unix_nano)
+
+    @property
     def failed(self) -> bool:
         return self.status is not None and self.status.code == STATUS_ERROR
 
@@ -107,10 +112,20 @@ class Payload(Message):
     def of(cls, resource: Mapping[str, Any], scope: Scope, spans: list[Span]) -> "Payload":
         return cls([Source(Attributed(attributes=pairs(resource)), [Scoped(scope, spans)])])
 
+    @classmethod
+    def lines(cls, resource: Mapping[str, Any], scope: Scope, spans: list[Span]) -> "list[Payload]":
+        """The same, in payloads of a modest size."""
+        firsts = range(0, len(spans), _SPANS_A_LINE)
+        return [cls.of(resource, scope, spans[first : first + _SPANS_A_LINE]) for first in firsts]
+
     def walk(self) -> Iterator[tuple[Attributed, Scope, Span]]:
         """Each span, with its resource and scope."""
         for source in self.resource_spans:
             yield from ((source.resource, scoped.scope, span) for scoped in source.scope_spans for span in scoped.spans)
+
+    @property
+    def spans(self) -> list[Span]:
+        return [span for _, _, span in self.walk()]
 
 
 decode = msgspec.json.Decoder(Payload).decode

@@ -81,8 +81,8 @@ class Redactor:
 
     def _span(self, span: Span) -> None:
         span.name = self.text(span.name, MAX_NAME)
-        start = int(span.start_time_unix_nano)
-        span.start_time_unix_nano, span.end_time_unix_nano = str(start), str(max(start, int(span.end_time_unix_nano)))
+        start, end = span.times
+        span.start_time_unix_nano, span.end_time_unix_nano = str(start), str(max(start, end))
         span.dropped_events_count += len(span.events[MAX_ITEMS:])
         span.dropped_links_count += len(span.links[MAX_ITEMS:])
         del span.events[MAX_ITEMS:], span.links[MAX_ITEMS:]

@@ -4,11 +4,11 @@ import time
 from typing import Any
 
 from gitplus.otlp.signals import CLIENT
+from gitplus.workflow.loose import count, json_list, json_object, known, word
 from gitplus.workflow.runtime import attributes, job, usage
-from gitplus.workflow.runtime.attributes import known, word
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.payload import Event, Span, pairs
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.runtime.runner import Runner
 from gitplus.workflow.runtime.usage import Run, Usage
 
 _STATUSES = {"failure": "failure", "cancelled": "cancelled", "timed_out": "timeout"}
@@ -29,7 +29,7 @@ def closing_spans(runner: Runner, state: Job) -> list[Span]:
     common = common | state.common | {"gh-aw.staged": common["gh-aw.staged"] or state.common.get("gh-aw.staged", False)}
     model = runner.get("GH_AW_INFO_MODEL") or word(info, "model") or used.requested_model
     status = _job_status(runner, runs, now)
-    errors = [word(json_object(error), "message") or word({"": error}, "") for error in _list(output, "errors")]
+    errors = [word(json_object(error), "message") or word({"": error}, "") for error in json_list(output.get("errors"))]
     facts = _facts(runner, state, output, errors) | {
         "tracker.id": runner.get("GH_AW_TRACKER_ID") or word(info, "tracker_id"),
         "run.status": status,
@@ -97,10 +97,10 @@ def _job_status(runner: Runner, runs: list[Run], now: int) -> str:
 
 
 def _facts(runner: Runner, state: Job, output: dict[str, Any], errors: list[str]) -> dict[str, Any]:
-    items = _list(output, "items")
+    items = json_list(output.get("items"))
     diagnostics = [*state.diagnostics, *runner.diagnostics]
     failures = [word(told, "message") for told in diagnostics if told.get("event") == "gh_aw.export.failure"]
-    warnings = len(_list(output, "warnings")) + sum(told.get("severity") == "warning" for told in diagnostics)
+    warnings = len(json_list(output.get("warnings"))) + sum(told.get("severity") == "warning" for told in diagnostics)
     limits = [{}, *runner.documents("github_rate_limits.jsonl", state.since)][-1]
     return {
         **dict.fromkeys(("error_count", "error.count"), len(errors)),
@@ -113,11 +113,6 @@ def _facts(runner: Runner, state: Job, output: dict[str, Any], errors: list[str]
         "agent.conclusion": runner.get("GH_AW_AGENT_CONCLUSION"),
         "detection.conclusion": runner.get("GH_AW_DETECTION_CONCLUSION"),
         "detection.reason": runner.get("GH_AW_DETECTION_REASON"),
-        **{f"github.rate_limit.{name}": usage.count(limits.get(name)) for name in ("remaining", "limit", "used")},
+        **{f"github.rate_limit.{name}": count(limits.get(name)) for name in ("remaining", "limit", "used")},
         **{f"github.rate_limit.{name}": word(limits, name) for name in ("resource", "reset")},
     }
-
-
-def _list(document: dict[str, Any], key: str) -> list[Any]:
-    value = document.get(key)
-    return value if isinstance(value, list) else []

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from gitplus.errors import GitPlusError
-from gitplus.workflow.headers import AUTHORIZED, CAPTURE, PATTERNS, SIGNALS
+from gitplus.errors import reason
+from gitplus.workflow.loose import json_object
+from gitplus.workflow.names import AUTHORIZED, CAPTURE, FOLDER, JOB_FOLDER, PATTERNS, SIGNALS
 from gitplus.workflow.runtime import mirror
 from gitplus.workflow.runtime.redaction import Redactor
 
 DEFAULT_FOLDER = "/tmp/gh-aw"
-JOB_FOLDER = "GITPLUS_JOB"
 DIAGNOSTICS = "diagnostics.jsonl"
 """In the job's folder: what any step has reported, where logs are exported."""
 
@@ -25,10 +25,11 @@ class Runner:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
-        self.folder = Path(self.get("GITPLUS_WORKFLOW_DIR") or DEFAULT_FOLDER)
-        self.mirror = self.folder / "otel.jsonl"
+        self.folder = Path(self.get(FOLDER) or DEFAULT_FOLDER)
+        self.mirror = self.folder / mirror.NAME
         self.temp = Path(self.get("RUNNER_TEMP") or tempfile.gettempdir())
         self.in_actions = self.get("GITHUB_ACTIONS") == "true"
+        self.job, self.attempt = self.get("GITHUB_JOB") or "job", self.get("GITHUB_RUN_ATTEMPT") or "1"
         self.signals = self.get(SIGNALS).replace(",", " ").split()
         """What to export at Level 3. At Level 2 it is empty."""
         self._patterns = environ.get(PATTERNS, "").splitlines()
@@ -70,13 +71,11 @@ class Runner:
 
     @contextmanager
     def carrying_on(self, event: str, loss: str) -> Iterator[None]:
-        """Telemetry never fails a job. The text of another's error is left out, since it could hold anything."""
+        """Telemetry never fails a job."""
         try:
             yield
         except Exception as error:
-            ours = error.problem if isinstance(error, GitPlusError) else None
-            reason = ours or getattr(error, "strerror", None) or f"unexpected {type(error).__name__}"
-            self.report(event, f"{loss}: {reason}")
+            self.report(event, f"{loss}: {reason(error)}")
 
     def hand_on(self, file_variable: str, values: Mapping[str, str]) -> None:
         """Add one-line values to `GITHUB_ENV` or `GITHUB_OUTPUT`."""
@@ -99,13 +98,3 @@ class Runner:
     def documents(self, name: str, since: int) -> list[dict[str, Any]]:
         path = self.fresh(name, since)
         return [found for line in mirror.lines(path) if (found := json_object(line))] if path else []
-
-
-def json_object(given: object) -> dict[str, Any]:
-    """An object, or JSON text of one. Anything else is empty."""
-    if isinstance(given, str | bytes):
-        try:
-            given = json.loads(given)
-        except (ValueError, RecursionError):
-            return {}
-    return given if isinstance(given, dict) else {}

@@ -7,23 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from gitplus.workflow.extended import ids
-from gitplus.workflow.headers import ENDPOINT, MODE
+from gitplus.workflow.loose import known
+from gitplus.workflow.names import ENDPOINT, JOB_FOLDER, MODE
 from gitplus.workflow.runtime import attributes, context, endpoints, job, mirror
 from gitplus.workflow.runtime.context import Context
-from gitplus.workflow.runtime.delivery import deliver
+from gitplus.workflow.runtime.delivery import FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.payload import Span
 from gitplus.workflow.runtime.runner import Runner
 
 MISSING_CONFIGURATION = 78
 """The only exit status that fails the step: `EX_CONFIG` of sysexits."""
-FLUSH_SECONDS = 3
 
 _HELPERS = Path(__file__).with_name("helpers")
 
 
 def set_up(runner: Runner) -> int:
-    """Returns the exit status."""
+    """Returns the exit status, and never raises."""
+    with runner.carrying_on("gh_aw.setup.failure", "This job sends no telemetry"):
+        return _set_up(runner)
+    return 0
+
+
+def _set_up(runner: Runner) -> int:
     start = time.time_ns()
     endpoints.mask(runner)
     event, resource = context.event_of(runner), attributes.resource(runner)
@@ -43,7 +49,7 @@ def set_up(runner: Runner) -> int:
         state.root = ids.root_of(runner, state.context, detached=context.is_dispatched(event, caller))
         if not span.parent_span_id and state.root.trace_id == span.trace_id:  # Or the trace would have two roots.
             span.parent_span_id = ids.job_of(state.root, span.span_id).span_id
-    state.setup = job.record(runner, state.wrap(span), mirrored=state.adopted)
+    state.setup = job.record(runner, state.wrap(span), to_mirror=not state.adopted)
     state.save(runner)
 
     found = endpoints.resolve(runner)
@@ -73,7 +79,7 @@ def _adopt(runner: Runner, state: Job, start: int) -> Span:
     state.resource |= resource.told | attributes.own_resource(runner)
     state.common |= theirs.told
     state.version = scope.version
-    ours = _span(runner, state, theirs.parent_span_id, int(theirs.start_time_unix_nano))
+    ours = _span(runner, state, theirs.parent_span_id, theirs.times[0])
     ours.name, ours.end_time_unix_nano = theirs.name, theirs.end_time_unix_nano
     return ours
 
@@ -84,7 +90,7 @@ def _announce(runner: Runner, state: Job, parent: str) -> None:
     for_children = json.dumps(_aw_context(runner, state), separators=(",", ":"))
     variables = {
         "GITHUB_AW_OTEL_JOB_START_MS": str(state.started // 10**6),
-        job.VARIABLE: str(job.folder_of(runner, own)),
+        JOB_FOLDER: str(job.folder_of(runner, own)),
         "GITPLUS_PYTHON": sys.executable,
         "GITPLUS_AW_CONTEXT": for_children,
     }
@@ -119,7 +125,7 @@ def _aw_context(runner: Runner, state: Job) -> dict[str, Any]:
         "item_type": common.get("gh-aw.trigger.item_type"),
         "item_number": common.get("gh-aw.trigger.item_number"),
     }
-    return {key: runner.redactor.text(str(value)) for key, value in attributes.known(told).items()}
+    return {key: runner.redactor.text(str(value)) for key, value in known(told).items()}
 
 
 def _install_helpers(runner: Runner) -> None:

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from gitplus.errors import GitPlusError
 from gitplus.otlp.export import NoRedirects
-from gitplus.workflow.runtime.runner import Runner, json_object
+from gitplus.workflow.loose import json_object
+from gitplus.workflow.runtime.runner import Runner
 
 _SECONDS = 5
 _MAX_REPLY_BYTES = 2**24

@@ -1,14 +1,16 @@
 """An agent's runs in a job, and what they used: as our receiver saw it, or as gh-aw's files tell it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from gitplus.records import trace
+from gitplus.workflow.loose import count, known, word
 from gitplus.workflow.runtime import mirror, payload
-from gitplus.workflow.runtime.attributes import known, word
 from gitplus.workflow.runtime.job import Job, folder_of
 from gitplus.workflow.runtime.runner import Runner
 
@@ -30,9 +32,15 @@ class Usage(msgspec.Struct):
     model: str = ""
     finish_reasons: list[str] | None = None
 
+    @classmethod
+    def of(cls, used: trace.Usage) -> "Usage":
+        """One call's counts, as a record has them."""
+        cache = used.cache_read_input_tokens, used.cache_write_input_tokens
+        return cls(used.input_tokens, used.output_tokens, *cache, used.reasoning_output_tokens)
+
     @property
     def tokens(self) -> dict[str, Any]:
-        counted = [count for count in (self.input_tokens, self.output_tokens) if count is not None]
+        counted = [part for part in (self.input_tokens, self.output_tokens) if part is not None]
         counts = {
             "input_tokens": self.input_tokens,
             "output_tokens": self.output_tokens,
@@ -41,7 +49,7 @@ class Usage(msgspec.Struct):
             "cache_creation.input_tokens": self.cache_write_tokens,
             "reasoning.output_tokens": self.reasoning_tokens,
         }
-        return known({f"gen_ai.usage.{name}": count for name, count in counts.items()})
+        return known({f"gen_ai.usage.{name}": value for name, value in counts.items()})
 
 
 class Run(msgspec.Struct):
@@ -77,15 +85,14 @@ def runs(runner: Runner, state: Job) -> list[Run]:
 
 def from_files(runner: Runner, state: Job) -> Usage:
     """Later jobs download the agent's files, so they count only the requests that were made while they ran."""
-    is_agent = runner.get("GITHUB_JOB") == "agent"
+    is_agent = runner.job == "agent"
     lines = (line for line in runner.documents(_REQUESTS, state.since) if is_agent or _after(line, state.since))
     requests = list({word(line, "request_id") or index: line for index, line in enumerate(lines)}.values())
     summed = runner.document("agent_usage.json", state.since) if is_agent else {}
-    models = Counter(filter(None, (word(line, "model") for line in requests)))
     usage = Usage(
         turns=len(requests) or None,
         effective_tokens=count(summed.get("effective_tokens")),
-        model=word(summed, "primary_model") or next((name for name, _ in models.most_common(1)), ""),
+        model=word(summed, "primary_model") or commonest(word(line, "model") for line in requests),
     )
     for name in _FIELDS:
         parts = [part for line in requests if (part := count(line.get(name))) is not None]
@@ -94,8 +101,8 @@ def from_files(runner: Runner, state: Job) -> Usage:
     return usage
 
 
-def count(value: object) -> int | None:
-    return value if type(value) is int and 0 <= value < 2**53 else None
+def commonest(models: Iterable[str | None]) -> str:
+    return next((name for name, _ in Counter(filter(None, models)).most_common(1)), "")
 
 
 def _after(line: dict[str, Any], since: int) -> bool:

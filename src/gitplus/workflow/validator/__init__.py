@@ -1,1 +1,1 @@
-"""The Validator class: judges a mirror or a workflow file, ours or gh-aw's, at Levels 1 and 2."""
+"""The Validator class: judges a mirror or a workflow file, ours or gh-aw's."""

@@ -13,11 +13,10 @@ from gitplus.otlp.request import Request, Signal
 from gitplus.otlp.signals import CLIENT
 from gitplus.privacy.secrets import DEFAULT
 from gitplus.records.trace import RESTATES
-from gitplus.workflow.runtime.payload import INTERNAL, Span
+from gitplus.workflow.runtime.payload import INTERNAL, SERVER, Span
 from gitplus.workflow.runtime.redaction import is_content, is_unbounded
 from gitplus.workflow.validator.findings import Finding, must, should
 
-_SERVER = 2
 _is_unique = re.compile(
     r"(?:^|[._])(?:run|trace|span|session|conversation|actor|user|job|response|request|call)[._]id$"
     r"|(?:^|[._])(?:sha|url|actor|number|message)(?:\.full)?$"
@@ -47,9 +46,8 @@ class Hierarchy:
         role = "root" if "cicd.pipeline.result" in told else "job" if "cicd.pipeline.task.name" in told else operation
         if not role:
             return
-        times = int(span.start_time_unix_nano), int(span.end_time_unix_nano)
-        self._spans[span.trace_id, span.span_id] = _Placed(file, number, span.parent_span_id, *times, role)
-        kinds = {"root": _SERVER, "job": INTERNAL, "invoke_agent": INTERNAL} | dict.fromkeys(INFERENCE, CLIENT)
+        self._spans[span.trace_id, span.span_id] = _Placed(file, number, span.parent_span_id, *span.times, role)
+        kinds = {"root": SERVER, "job": INTERNAL, "invoke_agent": INTERNAL} | dict.fromkeys(INFERENCE, CLIENT)
         if span.kind != kinds.get(role, span.kind):
             yield should("9.2", number, "a native span is of the wrong kind")
         if role == "root" and span.name.partition(" ")[0] != "RUN":

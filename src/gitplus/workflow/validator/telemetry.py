@@ -1,5 +1,6 @@
 """Judges a mirror, line by line."""
 
+import codecs
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,14 +15,13 @@ from gitplus.otlp.request import MAX_BODY_BYTES
 from gitplus.otlp.signals import STATUS_OK
 from gitplus.privacy.secrets import DEFAULT
 from gitplus.workflow.headers import is_sensitive
-from gitplus.workflow.runtime import payload, redaction
+from gitplus.workflow.loose import json_object
+from gitplus.workflow.runtime import job, payload, redaction
 from gitplus.workflow.runtime.attributes import SYSTEMS
 from gitplus.workflow.runtime.payload import SCOPE, Attributed, Scope, Span
-from gitplus.workflow.runtime.runner import json_object
 from gitplus.workflow.validator.extended import Hierarchy, other_signal
 from gitplus.workflow.validator.findings import Finding, must, should
 
-_BUILT_IN = re.compile(r"gh-aw\.(.+)\.(setup|conclusion|agent)").fullmatch
 _RESOURCE = ("service.name", "gh-aw.workflow.name", "gh-aw.repository", "gh-aw.run.id", "github.run_id")
 _EVERY_JOB_SPAN = ("workflow.name", "run.id", "run.attempt", "run.actor", "repository", "staged")
 _CONCLUSION = (
@@ -52,7 +52,7 @@ class Judge:
         try:
             with path.open("rb") as file:
                 for number, line in enumerate(iter(lambda: within_limit(file.readline(MAX_BODY_BYTES + 1)), b""), 1):
-                    if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    if text := line.removeprefix(codecs.BOM_UTF8).strip():
                         yield from self._line(number, text)
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror}", "Check its name and permissions.") from None
@@ -91,12 +91,12 @@ class Judge:
                 self._has_jobs &= "cicd.pipeline.result" not in span.told
                 yield from self._hierarchy.add(self._file, number, span)
             yield from self._place(number, resource.told, span)
-            if built_in := _BUILT_IN(span.name):
+            if built_in := job.built_in(span.name):
                 yield from _identity(number, resource.told, scope)
                 yield from _built_in(number, span, built_in[1], built_in[2])
 
     def _place(self, number: int, resource: dict[str, Any], span: Span) -> Iterator[Finding]:
-        built_in, key = _BUILT_IN(span.name), (span.trace_id, span.span_id)
+        built_in, key = job.built_in(span.name), (span.trace_id, span.span_id)
         if key in self._phases:
             yield must("9.2", number, "a span id occurs twice")
         self._phases[key] = phase = built_in[2] if built_in else ""
@@ -116,10 +116,10 @@ class Judge:
 
 
 def _any_span(number: int, span: Span) -> Iterator[Finding]:
-    told, start = span.told, int(span.start_time_unix_nano)
+    told, (start, end) = span.told, span.times
     if start < 10**17:
         yield must("4.4", number, "a span's times are not nanoseconds since 1970")
-    if int(span.end_time_unix_nano) < start:
+    if end < start:
         yield must("4.4", number, "a span ends before it starts")
     if redaction.is_unbounded(span.name) and not span.name.startswith(("chat ", "generate_content ")):
         yield must("9.9", number, "a span's name holds an id, a number or a URL")
@@ -164,9 +164,9 @@ def _identity(number: int, resource: dict[str, Any], scope: Scope) -> Iterator[F
         yield must("8.4", number, "a built-in span's scope is not `gh-aw` with a version")
 
 
-def _built_in(number: int, span: Span, job: str, phase: str) -> Iterator[Finding]:
+def _built_in(number: int, span: Span, job_name: str, phase: str) -> Iterator[Finding]:
     told = span.told
-    if job != "job" and told.get("gh-aw.job.name") != job:
+    if job_name != "job" and told.get("gh-aw.job.name") != job_name:
         yield must("10.2", number, "`gh-aw.job.name` is missing, or is not the job in the span's name")
     if span.status and span.status.code == STATUS_OK:
         yield should("10.5", number, "success is marked OK, not left unset")

@@ -20,7 +20,9 @@ from gitplus.trust.verdict import Verdict
 from gitplus.workflow.outcomes.github import GitHub
 from gitplus.workflow.outcomes.items import FILE, Item, read_items
 from gitplus.workflow.outcomes.rules import Finding, evaluate
-from gitplus.workflow.outcomes.source import MIRROR, Source, find_source
+from gitplus.workflow.outcomes.source import Source, find_source
+from gitplus.workflow.runtime.mirror import NAME as MIRROR
+from gitplus.workflow.runtime.runner import Runner
 
 
 @dataclass
@@ -60,9 +62,10 @@ class Evaluation:
 
 
 def load(
-    path: Path, mirrors: Sequence[Path], run_id: int | None, workflow: str | None, repository: str | None
+    runner: Runner, given: Path | None, mirrors: Sequence[Path], run_id: int | None, workflow: str | None
 ) -> tuple[Source, list[Item]]:
-    """`path` is the items' file, with a mirror perhaps beside it, or a folder of one run's artifacts."""
+    """`given` is the items' file, with a mirror perhaps beside it, or a folder of one run's artifacts."""
+    path, repository = given or runner.folder / FILE, runner.get("GITHUB_REPOSITORY") or None
     if missing := [mirror for mirror in mirrors if not mirror.is_file()]:
         raise BadInput(f"{missing[0]} is not a file", f"Give --mirror the run's {MIRROR}.")
     files, beside = (_under(path, FILE), _under(path, MIRROR)) if path.is_dir() else ([path], [path.with_name(MIRROR)])

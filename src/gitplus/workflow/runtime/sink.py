@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from gitplus import __version__
 from gitplus.audit.projection import Projection, project
 from gitplus.audit.sightings import Seen, own_span
-from gitplus.audit.totals import TOKEN_FIELDS, total
+from gitplus.audit.totals import total
 from gitplus.capture import normalize
 from gitplus.capture.lineage import Lineage
 from gitplus.errors import BadInput, GitPlusError
@@ -24,7 +23,7 @@ from gitplus.workflow.runtime import job
 from gitplus.workflow.runtime.context import Context
 from gitplus.workflow.runtime.payload import Scope, Span, pairs
 from gitplus.workflow.runtime.redaction import STANDARD_CONTENT
-from gitplus.workflow.runtime.usage import Usage
+from gitplus.workflow.runtime.usage import Usage, commonest
 
 MAX_FACTS = 100_000
 MAX_LINKS = 500_000
@@ -42,7 +41,7 @@ _is_label = re.compile(
 """Agents put prompts, commands and paths under names of their own, so text is kept only under these."""
 
 
-class Collector:
+class AgentSink:
     """Keeps the facts of every signal, and the spans that are model calls, tool calls or agent runs."""
 
     def __init__(self, run: Context, keep: Callable[[Any], str] | None = None) -> None:
@@ -81,8 +80,8 @@ class Collector:
         return Usage(
             *(taken, sums.output_tokens, read, written, sums.reasoning_output_tokens),
             turns=sum(not row.aggregate for row in invocations) or None,
-            requested_model=_commonest([model.requested for model in models]),
-            model=_commonest([model.response for model in models]),
+            requested_model=commonest(model.requested for model in models),
+            model=commonest(model.response for model in models),
             finish_reasons=reasons[-1] if reasons else None,
         )
 
@@ -110,8 +109,7 @@ class Collector:
             told = [fact for _, fact in spans if getattr(fact, "usage", None)]
             if (used := call.fact.usage) and spans and not told and spans[0][0] in self._spans:
                 _, span = self._spans[spans[0][0]]
-                counts = Usage(*(getattr(used, name) for name in TOKEN_FIELDS))
-                span.attributes = pairs(span.told | counts.tokens)
+                span.attributes = pairs(span.told | Usage.of(used).tokens)
                 self._spans[span.span_id] = Scope("gitplus", __version__), span
 
     def _take(self, request: Request) -> Receipt:
@@ -160,7 +158,3 @@ def _is_plain_fact(key: str, value: Any) -> bool:
     if isinstance(value, str | list):
         return bool(_is_label(key)) and all(map(label, value if isinstance(value, list) else [value]))
     return bool(_is_name(key))
-
-
-def _commonest(names: list[str | None]) -> str:
-    return next((name for name, _ in Counter(filter(None, names)).most_common(1)), "")
