@@ -20,6 +20,7 @@ CREATE INDEX IF NOT EXISTS redacted_by_session ON redacted (session);
 CREATE TABLE IF NOT EXISTS copies (session TEXT, place INTEGER, original TEXT, PRIMARY KEY (session, place, original));
 CREATE INDEX IF NOT EXISTS copies_by_original ON copies (original)
 """
+TABLES = ("keys", "redacted", "copies")
 
 Key = tuple[str, int, int, bool, int, bool, int, int, int | None, int]
 """A row of `keys`. A `sure` key is too particular to recur by chance, and holds whatever the clocks say."""
@@ -95,6 +96,11 @@ def remember_redacted(database: sqlite3.Connection, session: str, sightings: Ite
     """Add the keys of a session's redacted calls, which no transcript may bring back."""
     rows = (key for fact in sightings for key in keys(session, 0, fact, [fact]))
     database.executemany("INSERT INTO redacted VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def has_transcript(database: sqlite3.Connection, session: str) -> bool:
+    """Whether any of a session's calls was read from a transcript."""
+    return bool(database.execute("SELECT 1 FROM keys WHERE session = ? AND NOT live", [session]).fetchone())
 
 
 def held_elsewhere(database: sqlite3.Connection, session: str, calls: Iterable[InvocationTelemetry]) -> set[int]:

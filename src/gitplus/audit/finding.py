@@ -1,5 +1,7 @@
 """Finds sessions: all of them, the latest, or the one that a name, an abbreviation or a record's id means."""
 
+import heapq
+from collections.abc import Collection
 from contextlib import suppress
 
 from gitplus.errors import BadInput
@@ -13,20 +15,34 @@ from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.trust.membership import Membership
 
+_FOLDERS = (ids.SESSION_REFS, ids.TRACE_REFS)
+_SPARE = 8  # A crash can leave an empty file where a ref should be.
 Heads = dict[str, tuple[str, str]]
 """For each session, the heads of its session ref and its trace ref. One that does not exist is empty."""
 
 
-def all_sessions(store: Store) -> Heads:
-    """Every session, newest first: by the time in its id, or else by that of its last record."""
-    found = refs.under(store.records, ids.SESSION_REFS, ids.TRACE_REFS)
-    names = {name for ref in found if "/" not in (name := ref.split("/", 3)[3])}
-    heads = {name: (found.get(ids.SESSION_REFS + name, ""), found.get(ids.TRACE_REFS + name, "")) for name in names}
-    times = {name: ids.id_time(name) for name in names}
-    tips = {name: heads[name][1] or heads[name][0] for name in names if times[name] is None}
+def heads_of(store: Store, names: Collection[str] | None = None) -> Heads:
+    """Those of the named sessions that exist, or all of them, in no order."""
+    if names is None:
+        found = refs.under(store.records, *_FOLDERS)
+    else:
+        found = refs.read_many(store.records, [folder + name for name in names for folder in _FOLDERS])
+    here = {name for ref in found if "/" not in (name := ref.split("/", 3)[3])}
+    return {name: (found.get(ids.SESSION_REFS + name, ""), found.get(ids.TRACE_REFS + name, "")) for name in here}
+
+
+def newest_first(store: Store, heads: Heads) -> list[str]:
+    """The sessions by the time in their id, or else by that of their last record."""
+    times = {name: ids.id_time(name) for name in heads}
+    tips = {name: heads[name][1] or heads[name][0] for name in heads if times[name] is None}
     written = _written_at(store, set(tips.values()))
-    order = sorted(names, key=lambda name: (times[name] or written.get(tips.get(name, ""), 0), name), reverse=True)
-    return {name: heads[name] for name in order}
+    return sorted(heads, key=lambda name: (times[name] or written.get(tips.get(name, ""), 0), name), reverse=True)
+
+
+def all_sessions(store: Store) -> Heads:
+    """Every session, newest first."""
+    heads = heads_of(store)
+    return {name: heads[name] for name in newest_first(store, heads)}
 
 
 def find_session(store: Store, wanted: str | None) -> tuple[str, str | None]:
@@ -37,16 +53,17 @@ def find_session(store: Store, wanted: str | None) -> tuple[str, str | None]:
     known = [prefix + name for prefix in (ids.TRACE_REFS, ids.SESSION_REFS) if ids.is_session(name)]
     if known and (recall(store, known) or vouched(store, read_membership(store.records), known)):
         return name, None  # It was here once, and reads as missing.
-    sessions = all_sessions(store)
-    if not sessions:
+    sessions = set().union(*(refs.names_in(store.records, folder) for folder in _FOLDERS))
+    start = name.lower()
+    matches = _latest(store, sessions) if wanted is None else sorted(s for s in sessions if s.lower().startswith(start))
+    if not sessions or (wanted is None and not matches):
         raise no_sessions(store)
-    matches = [session for session in sessions if session.lower().startswith(name.lower())]
-    if len(matches) == 1 or wanted is None:
+    if len(matches) == 1:
         return matches[0], None
     if matches:
         listed = ", ".join(matches[:5]) + (", …" if len(matches) > 5 else "")
         raise BadInput(f"{wanted} starts {len(matches)} sessions: {listed}", "Give more of the id.")
-    record = find_record(store.records, wanted)
+    record = find_record(store.records, wanted or "")
     if record and record.envelope and record.envelope.session in sessions:
         return record.envelope.session, ids.qualify(record.oid)
     elsewhere = unfetched(store, read_membership(store.records))
@@ -100,11 +117,20 @@ def find_name(store: Store, wanted: str) -> str:
     """The session or task that `wanted` names or starts, also one whose refs have gone."""
     if exists(store, wanted):
         return wanted
-    held = {*refs.under(store.records, *ids.RECORD_REFS), *recall(store)}
+    held = {
+        *(folder + name for folder in ids.RECORD_REFS for name in refs.names_in(store.records, folder)),
+        *recall(store),
+    }
     held.update(vouched(store, read_membership(store.records), [prefix + wanted for prefix in ids.RECORD_REFS]))
     names = {ids.name_of(ref) for ref in held if ref.startswith(ids.RECORD_REFS)}
     matches = [wanted] if wanted in names else [name for name in names if name.lower().startswith(wanted.lower())]
     return matches[0] if len(matches) == 1 else find_session(store, wanted)[0]
+
+
+def _latest(store: Store, sessions: set[str]) -> list[str]:
+    """The newest, if there is any. Ids sort by their time, so of those only the last few are read."""
+    dated = set(filter(ids.id_time, sessions))
+    return newest_first(store, heads_of(store, [*heapq.nlargest(_SPARE, dated), *(sessions - dated)]))[:1]
 
 
 def _was_cloned(checkout: Repository, remotes: list[str]) -> bool:

@@ -1,47 +1,46 @@
-"""The derived index: a summary of each session and a row for each call, so that lists and sums read no records.
-
-An entry is keyed on its session's heads, the authority and the prices, and is read again when any of them changes.
-"""
+"""The derived index: a summary of each session and the sums of its calls, so that lists and reports read no records."""
 
 import sqlite3
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
 
-from gitplus.audit import copies, outcomes, totals
-from gitplus.audit.finding import Heads, all_sessions
+from gitplus.audit import copies, outcomes, rollup, totals
+from gitplus.audit.finding import Heads, heads_of, newest_first
 from gitplus.audit.projection import RULES
 from gitplus.audit.session import Reader, Session, moment
 from gitplus.audit.totals import Totals
-from gitplus.git import refs
+from gitplus.ledger import checkpoints, entries
 from gitplus.ledger.derived import Derived
-from gitplus.progress import track
+from gitplus.ledger.entries import Entries, Entry
+from gitplus.progress import step
 from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.records.trace import InvocationTelemetry
 from gitplus.trust.verdicts import Verdict
 
 _T = TypeVar("_T")
-
-# Counts are REAL, which is exact up to 2^53 and cannot overflow a sum.
-_PASSING = (Verdict.MISSING_OBJECTS, Verdict.UNKNOWN_SIGNER, Verdict.WRONG_REPOSITORY)
-_SCHEMA = f"""-- rules {RULES}, summary 2
-CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, key TEXT, agent TEXT, branch TEXT, summary BLOB);
-CREATE TABLE IF NOT EXISTS calls (
-    session TEXT, place INTEGER, second INTEGER, model TEXT, input_tokens REAL, output_tokens REAL,
-    cache_read_input_tokens REAL, cache_write_input_tokens REAL, reasoning_output_tokens REAL,
-    cost REAL, price_source TEXT, unpriced INTEGER, without_usage INTEGER, estimated INTEGER,
-    PRIMARY KEY (session, place)) WITHOUT ROWID;
-{outcomes.SCHEMA}{copies.SCHEMA}"""
-_SUMS = f"""
-SELECT {{key}} AS grouping, count(*), {", ".join(f"sum({name})" for name in totals.TOKEN_FIELDS)}, round(sum(cost), 12),
-       json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
-       json_group_array(DISTINCT model) FILTER (WHERE unpriced), sum(without_usage), sum(estimated)
-FROM sessions CROSS JOIN calls ON sessions.id = calls.session
-WHERE {{condition}} AND NOT EXISTS (SELECT 1 FROM copies WHERE (session, place) = (calls.session, calls.place))
-GROUP BY grouping ORDER BY grouping
+_PATIENCE = 3
+_PRICED_AT_ONCE = 100
+_TABLES = (*rollup.TABLES, *outcomes.TABLES, *copies.TABLES)
+# `prices` names those that a session's sums were made with. It is null when they must be made again.
+_SCHEMA = f"""-- rules {RULES}
+{entries.SCHEMA}{rollup.SCHEMA}{outcomes.SCHEMA}{copies.SCHEMA};
+CREATE TABLE IF NOT EXISTS sessions (
+    id TEXT PRIMARY KEY, prices INTEGER, agent TEXT, branch TEXT, complete INTEGER, started INTEGER, summary BLOB,
+    remainder BLOB);
+CREATE TRIGGER IF NOT EXISTS forgetting AFTER DELETE ON entries BEGIN
+    DELETE FROM sessions WHERE id = old.name;
+    DELETE FROM copies WHERE original = old.name;
+    {"".join(f"DELETE FROM {table} WHERE session = old.name;" for table in _TABLES)}
+END;
+CREATE TRIGGER IF NOT EXISTS copied AFTER INSERT ON copies BEGIN
+    UPDATE sessions SET prices = NULL WHERE id = new.session;
+END;
+CREATE TRIGGER IF NOT EXISTS uncopied AFTER DELETE ON copies BEGIN
+    UPDATE sessions SET prices = NULL WHERE id = old.session;
+END
 """
 
 
@@ -64,42 +63,67 @@ class Index:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self.prices = reader.prices
 
     def summaries(self) -> list[Summary]:
         """Every session, newest first."""
-        heads = all_sessions(self._reader.store)
+        heads = heads_of(self._reader.store)
         stored = self._query(heads, _summaries)
-        return [stored[name] for name in heads if name in stored]
+        return [stored[name] for name in newest_first(self._reader.store, heads) if name in stored]
 
     def query(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
-        """Run `work` on the tables of `_SCHEMA`."""
-        return self._query(all_sessions(self._reader.store), work)
+        """Run `work` on one state of the tables of `_SCHEMA`."""
+        return self._query(heads_of(self._reader.store), work)
 
     def _query(self, heads: Heads, work: Callable[[sqlite3.Connection], _T]) -> _T:
         def refreshed(database: sqlite3.Connection) -> _T:
             self.refresh(database, heads)
-            return work(database)
+            state = copies.digest(self.prices.state)
+            while True:  # Another process may add sessions meanwhile.
+                database.execute("BEGIN")
+                due = [name for [name] in database.execute("SELECT id FROM sessions WHERE prices IS NOT ?", [state])]
+                if not due:
+                    return work(database)
+                database.commit()
+                self._sum_up(database, due, state)
 
-        with Derived(self._reader.store.state, "audit", _SCHEMA) as derived:
+        with Derived(self._reader.store.state, "audit", _SCHEMA, _PATIENCE) as derived:
             return derived.run(refreshed)
 
     def refresh(self, database: sqlite3.Connection, heads: Heads, *, only: bool = False) -> None:
         """Read the sessions whose entries are stale. With `only`, those that are not in `heads` are left alone."""
-        membership = self._reader.membership
-        context = f"{copies.digest(membership and membership.rights, self._reader.prices.state):x}"
-        keys = {name: " ".join((*tips, context)) for name, tips in heads.items()}
-        asked = "SELECT id, key FROM sessions" + " WHERE id IN (SELECT value FROM json_each(:names))" * only
-        stored = dict(database.execute(asked, {"names": msgspec.json.encode(list(heads)).decode()}))
-        for name in stored.keys() - keys.keys():
-            _forget(database, name)
-        database.commit()
-        stale = [name for name, key in keys.items() if stored.get(name) != key]
-        for name, session in zip(track("Reading sessions", stale), self._reader.sessions(stale), strict=True):
-            # These can end with no change to the key, so such a reading is kept under one that never matches.
-            whole = all(problem.kind not in _PASSING for problem in session.problems)
-            with database:
-                _forget(database, name)
-                _remember(database, session, keys[name] if whole else str(time.time_ns()))
+        reader, keys = self._reader, {name: " ".join(tips) for name, tips in heads.items()}
+        wanted = [ref for name in heads for ref in (ids.SESSION_REFS + name, ids.TRACE_REFS + name)] if only else None
+        for ref, oids in sorted(checkpoints.vouched(reader.store, reader.membership, wanted).items()):
+            if (name := ids.name_of(ref)) in heads:  # A head that a checkpoint names may be missing.
+                keys[name] += "".join(sorted(oids.difference(heads[name])))
+
+        def read(names: list[str]) -> Iterator[Entry]:
+            database.execute(f"PRAGMA cache_size = -{32 * 1024}")
+            return (_entry(database, session) for session in reader.sessions(names))
+
+        Entries(database, reader.membership).refresh("Reading sessions", keys, read, only=only)
+
+    def _sum_up(self, database: sqlite3.Connection, names: list[str], state: int) -> None:
+        with step("Pricing sessions", len(names)) as reached:
+            for start in range(0, len(names), _PRICED_AT_ONCE):
+                with database:
+                    database.execute("BEGIN IMMEDIATE")
+                    for name in names[start : start + _PRICED_AT_ONCE]:
+                        self._price(database, name, state)
+                reached(start)
+
+    def _price(self, database: sqlite3.Connection, name: str, state: int) -> None:
+        for [stored] in database.execute("SELECT summary FROM sessions WHERE id = ?", [name]).fetchall():
+            summary, calls = _decoded(stored, Summary), rollup.priced(database, name, self.prices)
+            rollup.roll_up(database, name, calls)
+            if summary.usage.invocations:
+                summary.usage = totals.summed([call.part for call in calls], summary.usage.invocations)
+            own, remainder = [call.part for call in calls if not call.is_copy], None
+            if len(own) < len(calls) and copies.has_transcript(database, name):
+                remainder = msgspec.json.encode(totals.summed(own, len(own)))
+            row = [state, msgspec.json.encode(summary), remainder, name]
+            database.execute("UPDATE sessions SET prices = ?, summary = ?, remainder = ? WHERE id = ?", row)
 
 
 class Holdings:
@@ -107,22 +131,21 @@ class Holdings:
 
     def __init__(self, reader: Reader) -> None:
         self._store, self._index = reader.store, Index(reader)
-        self._derived = Derived(reader.store.state, "audit", _SCHEMA)
+        self._derived = Derived(reader.store.state, "audit", _SCHEMA, _PATIENCE)
         self._fresh: sqlite3.Connection | None = None
-        self._changed: Heads = {}
+        self._changed: list[str] = []
 
     def changed(self, session: str) -> None:
         """Records were added to `session`."""
-        work, trace = (refs.read(self._store.records, p + session) or "" for p in (ids.SESSION_REFS, ids.TRACE_REFS))
-        self._changed[session] = work, trace
+        self._changed.append(session)
 
     def elsewhere(self, session: str, calls: Sequence[InvocationTelemetry]) -> set[int]:
         """The places of the `calls` that another session holds, or that were redacted."""
 
         def look_up(database: sqlite3.Connection) -> set[int]:
             again = database is self._fresh
-            self._index.refresh(database, self._changed if again else all_sessions(self._store), only=again)
-            self._fresh, self._changed = database, {}
+            self._index.refresh(database, heads_of(self._store, self._changed if again else None), only=again)
+            self._fresh, self._changed = database, []
             return copies.held_elsewhere(database, session, calls)
 
         return self._derived.run(look_up)
@@ -131,40 +154,27 @@ class Holdings:
         self._derived.close()
 
 
-def sums(database: sqlite3.Connection, key: str, condition: str, *arguments: object) -> dict[str | None, Totals]:
-    """The totals of the calls that meet `condition` and are no copies, for each value of the expression `key`."""
+def _summaries(database: sqlite3.Connection) -> dict[str, Summary]:
     found = {}
-    for group, *values in database.execute(_SUMS.format(key=key, condition=condition), arguments):
-        values[1:6] = (None if count is None else int(count) for count in values[1:6])
-        values[7:9] = (sorted(msgspec.json.decode(names)) for names in values[7:9])
-        found[group] = Totals(*values)
+    for name, summary, remainder in database.execute("SELECT id, summary, remainder FROM sessions"):
+        found[name] = _decoded(summary, Summary)
+        if remainder:
+            found[name].usage = _decoded(remainder, Totals)
     return found
 
 
-def _summaries(database: sqlite3.Connection) -> dict[str, Summary]:
-    rows = database.execute("SELECT id, summary FROM sessions")
+def _decoded(stored: bytes, kind: type[_T]) -> _T:
     try:
-        found = {name: msgspec.json.decode(summary, type=Summary) for name, summary in rows}
+        return msgspec.json.decode(stored, type=kind)
     except msgspec.DecodeError:
         raise sqlite3.DatabaseError("a summary is damaged") from None
-    copying = """SELECT session FROM (SELECT DISTINCT session FROM copies) AS copier
-                 WHERE EXISTS (SELECT 1 FROM keys WHERE session = copier.session AND NOT live)"""
-    for [name] in database.execute(copying).fetchall():
-        found[name].usage = sums(database, "id", "id = ?", name).get(name, Totals())
-    return found
 
 
-def _forget(database: sqlite3.Connection, name: str) -> None:
-    database.execute("DELETE FROM sessions WHERE id = ?", [name])
-    database.execute("DELETE FROM copies WHERE session = :name OR original = :name", {"name": name})
-    for table in ("calls", "keys", "redacted", *outcomes.TABLES):
-        database.execute(f"DELETE FROM {table} WHERE session = ?", [name])
-
-
-def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
-    branches = session.work.branches
+def _entry(database: sqlite3.Connection, session: Session) -> Entry:
+    """The rows are made now, so that the session need not stay in memory until they are written."""
+    name, branches = session.id, session.work.branches
     summary = Summary(
-        session.id,
+        name,
         session.coverage.level,
         session.usage,
         sum(problem.kind is not Verdict.REDACTED for problem in session.problems),
@@ -174,21 +184,25 @@ def _remember(database: sqlite3.Connection, session: Session, key: str) -> None:
         session.imported,
         sorted({problem.kind for problem in session.problems}),
     )
-    entry = [session.id, key, session.agent, next(iter(branches), None), msgspec.json.encode(summary)]
-    database.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", entry)
+    started = ids.milliseconds_of(session.started_at or "")
+    row = [name, session.agent, next(iter(branches), None), summary.coverage == "complete", started and started // 1000]
     calls, keys = [], list[copies.Key]()
-    for place, row in enumerate(session.projection.invocations):
-        if row.call is None or row.trust is not Verdict.VERIFIED:
-            continue
-        fact, cost = row.call.fact, row.cost
-        counts = [getattr(fact.usage, name, None) for name in totals.TOKEN_FIELDS]
-        priced = [cost and cost.usd, cost and cost.source, bool(fact.usage and not cost)]
-        doubts = [totals.lacks_usage(fact), bool(fact.usage and fact.usage.source == "estimated")]
-        calls.append((session.id, place, moment(row), totals.model_name(fact), *counts, *priced, *doubts))
-        told = [seen.fact for seen in row.call.sightings if isinstance(seen.fact, InvocationTelemetry)]
-        keys += copies.keys(session.id, place, fact, told or [fact])
-    database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 14)})", calls)
-    copies.remember(database, session.id, keys)
-    redacted = (record.fact for record, verdict in session.judged if verdict is Verdict.REDACTED)
-    copies.remember_redacted(database, session.id, (f for f in redacted if isinstance(f, InvocationTelemetry)))
-    outcomes.remember(database, session)
+    for place, invocation in enumerate(session.projection.invocations):
+        if invocation.call and invocation.trust is Verdict.VERIFIED:
+            fact = invocation.call.fact
+            calls.append(rollup.Call(place, moment(invocation), fact.model, fact.usage, fact.outcome))
+            told = [seen.fact for seen in invocation.call.sightings if isinstance(seen.fact, InvocationTelemetry)]
+            keys += copies.keys(name, place, fact, told or [fact])
+    erased = (record.fact for record, verdict in session.judged if verdict is Verdict.REDACTED)
+    redacted = [fact for fact in erased if isinstance(fact, InvocationTelemetry)]
+    packed, evaluations, traces = rollup.packed(calls), session.work.evaluations, outcomes.traces(session)
+
+    def write() -> None:
+        values = [*row, msgspec.json.encode(summary)]
+        database.execute("INSERT INTO sessions VALUES (?, NULL, ?, ?, ?, ?, ?, NULL)", values)
+        rollup.remember(database, name, packed)
+        copies.remember(database, name, keys)
+        copies.remember_redacted(database, name, redacted)
+        outcomes.remember(database, name, evaluations, traces)
+
+    return Entry(session.judged, session.lasting, write)

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import islice
 
-import msgspec
-
 from gitplus.audit.session import Session
+from gitplus.ledger.derived import as_json
 from gitplus.records.document import Document
+from gitplus.records.session import OutcomeEvaluated
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS outcomes (session TEXT, item TEXT, result TEXT, time INTEGER);
@@ -18,12 +19,10 @@ CREATE TABLE IF NOT EXISTS traces (session TEXT, trace TEXT, PRIMARY KEY (sessio
 TABLES = ("outcomes", "traces")
 _TRACES_A_SESSION = 8  # A CI run is one trace. An agent that starts one for each call is never looked for.
 _LAST = """
-SELECT {key}, id, result, (
-    SELECT sum(cost) FROM calls WHERE session = id
-    AND NOT EXISTS (SELECT 1 FROM copies WHERE (session, place) = (calls.session, calls.place))
-), EXISTS (SELECT 1 FROM calls WHERE session = id AND (unpriced OR without_usage))
+SELECT {key}, id, result, (SELECT sum(cost) FROM quarters WHERE session = id),
+    EXISTS (SELECT 1 FROM quarters WHERE session = id AND (unpriced OR without_usage))
 FROM (SELECT session AS id, result, max(time) FROM outcomes GROUP BY item) JOIN sessions USING (id)
-WHERE :start = 0 OR EXISTS (SELECT 1 FROM calls WHERE session = id AND second >= :start)
+WHERE :start = 0 OR EXISTS (SELECT 1 FROM quarters WHERE session = id AND last >= :start)
 """
 
 
@@ -42,29 +41,34 @@ class Returns(Document):
     cost_incomplete: bool = False
 
 
-def remember(database: sqlite3.Connection, session: Session) -> None:
-    rows = [(session.id, fact.item, fact.result, fact.evaluated_unix_ms) for fact in session.work.evaluations]
-    database.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?)", rows)
+def traces(session: Session) -> list[str]:
+    """The ids by which `session_of` finds it."""
     projection = session.projection
     things = [*(row.call for row in projection.invocations), *(one.thing for one in projection.operations)]
     captures = (thing.fact.capture for thing in things if thing)
-    traces = dict.fromkeys(capture.trace_id for capture in captures if capture and capture.trace_id)
-    kept = islice(traces, _TRACES_A_SESSION)
-    database.executemany("INSERT INTO traces VALUES (?, ?)", [(session.id, trace) for trace in kept])
+    found = dict.fromkeys(capture.trace_id for capture in captures if capture and capture.trace_id)
+    return list(islice(found, _TRACES_A_SESSION))
+
+
+def remember(
+    database: sqlite3.Connection, session: str, evaluations: Iterable[OutcomeEvaluated], its_traces: Iterable[str]
+) -> None:
+    rows = [(session, fact.item, fact.result, fact.evaluated_unix_ms) for fact in evaluations]
+    database.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?)", rows)
+    database.executemany("INSERT INTO traces VALUES (?, ?)", [(session, trace) for trace in its_traces])
 
 
 def session_of(database: sqlite3.Connection, trace: str) -> str | None:
     """The session that holds a trace. Of several, the one in which most of its calls count."""
-    asked = """SELECT session FROM traces AS own WHERE trace = ? ORDER BY
-               (SELECT count(*) FROM copies WHERE session = own.session)
-               - (SELECT count(*) FROM calls WHERE session = own.session), session"""
+    asked = """SELECT session FROM traces AS own WHERE trace = ?
+               ORDER BY (SELECT total(calls) FROM quarters WHERE session = own.session) DESC, session"""
     return next((str(name) for [name] in database.execute(asked, [trace])), None)
 
 
 def reached(database: sqlite3.Connection, items: list[str]) -> set[tuple[str, str]]:
     """Each result that any of `items` has ever been recorded with."""
     asked = "SELECT item, result FROM outcomes WHERE item IN (SELECT value FROM json_each(?))"
-    return set(database.execute(asked, [msgspec.json.encode(items).decode()]))
+    return set(database.execute(asked, [as_json(items)]))
 
 
 def returns(database: sqlite3.Connection, key: str, start: int) -> dict[str | None, Returns]:

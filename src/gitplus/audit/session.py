@@ -33,6 +33,7 @@ from gitplus.work import sessions
 from gitplus.work.sessions import Work
 
 _FEW = 8
+_PASSING = (Verdict.MISSING_OBJECTS, Verdict.REWOUND, Verdict.MISSING_SESSION)
 _WITHOUT_RIGHT = (Verdict.NOT_ADMITTED, Verdict.REVOKED)
 _Expected = tuple[dict[str, set[str]], dict[str, set[str]]]
 """The heads that refs must hold: those seen in this clone, and those that checkpoints name."""
@@ -63,6 +64,11 @@ class Session(msgspec.Struct):
     trace: list[Record] = []
     summary: tuple[str, SessionSummary] | None = None
     untrusted_work: Work | None = None
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it reads the same until a ref moves. Missing objects may arrive, and a lost head be forgotten."""
+        return all(problem.kind not in _PASSING for problem in self.problems)
 
     @property
     def imported(self) -> bool:
@@ -128,7 +134,7 @@ class Reader:
             return
         records, wanted = self.store.records, [ref for name in names for ref in _refs_of(name)]
         expected = self._expected(set(wanted))
-        heads = refs.under(records, ids.SESSION_REFS, ids.TRACE_REFS, ids.CONTENT_REFS)
+        heads = refs.read_many(records, [*wanted, *(ids.CONTENT_REFS + name for name in names)])
         walks = read_histories(records, {ref: heads[ref] for ref in wanted if ref in heads})
         with Objects(records, MAX_CONTENT_BYTES) as objects:
             for name in names:

@@ -5,8 +5,9 @@ from datetime import datetime
 
 import msgspec
 
-from gitplus.audit.index import Index, sums
+from gitplus.audit.index import Index
 from gitplus.audit.outcomes import Returns, returns
+from gitplus.audit.rollup import sums
 from gitplus.audit.totals import Totals
 from gitplus.errors import BadInput
 
@@ -39,11 +40,10 @@ def report(index: Index, by: str, since: datetime | None) -> Report:
     start = int(since.timestamp()) if since else 0
 
     def summed(database: sqlite3.Connection) -> Report:
-        rows, total = (sums(database, key, "second >= ?", start) for key in (GROUPINGS[by], "NULL"))
+        rows, total = (sums(database, index.prices, key, start) for key in (GROUPINGS[by], "NULL"))
         [incomplete] = database.execute(
-            """SELECT count(*) FROM sessions WHERE json_extract(CAST(summary AS TEXT), '$.coverage') != 'complete' AND (
-               EXISTS (SELECT 1 FROM calls WHERE session = id AND second >= :start)
-               OR CAST(strftime('%s', json_extract(CAST(summary AS TEXT), '$.startedAt')) AS INTEGER) >= :start)""",
+            """SELECT count(*) FROM sessions WHERE NOT complete
+               AND (started >= :start OR EXISTS (SELECT 1 FROM quarters WHERE session = id AND last >= :start))""",
             {"start": start},
         ).fetchone()
         outcomes = returns(database, "NULL", start).get(None)

@@ -3,18 +3,21 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from typing import NamedTuple
 from zlib import crc32
 
 from gitplus.errors import StorageError
+from gitplus.git import packed
 from gitplus.git.files import locks, sync_folder
 from gitplus.git.repository import Repository
 from gitplus.git.updater import Updater
 
 _LOOSE = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n").fullmatch
+_OURS = ("refs/hub/", "refs/meta/")
+_FEW = 500
 _TURN_SECONDS = 3.0
 _STALE_LOCK_SECONDS = 2.0
 _ATTEMPTS = 4
@@ -33,12 +36,14 @@ class Moved(StorageError):
 
 
 def read(repository: Repository, ref: str) -> str | None:
-    """The hex id that `ref` names. A ref that was just written is a file, and is read with no process."""
-    with suppress(FileNotFoundError, NotADirectoryError), open(f"{repository.git_dir}/{ref}", "rb") as file:
-        if loose := _LOOSE(file.read()):
-            return loose[1].decode()
-    if _is_absent(repository, ref):
-        return None
+    """The hex id that `ref` names. Ours are read with no process, if refs are kept in files."""
+    try:
+        with open(f"{repository.git_dir}/{ref}", "rb") as file:
+            if loose := _LOOSE(file.read()):
+                return loose[1].decode()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        if _in_files(repository) and ref.startswith(_OURS):
+            return packed.starting_with(repository.git_dir, ref).get(ref)
     try:
         return repository.git("show-ref", "--verify", "--hash", ref).decode().strip()
     except StorageError as error:
@@ -47,30 +52,43 @@ def read(repository: Repository, ref: str) -> str | None:
         raise
 
 
-def _is_absent(repository: Repository, ref: str) -> bool:
-    """Each new session asks for refs that do not exist yet. That too needs no process, if refs are kept in files."""
-    in_files = repository.setting("extensions.refstorage") in (None, "files")
-    if not in_files or not ref.startswith("refs/hub/") or os.path.lexists(f"{repository.git_dir}/{ref}"):
-        return False
-    with suppress(FileNotFoundError):
-        return os.fsencode(f" {ref}\n") not in (repository.git_dir / "packed-refs").read_bytes()
-    return True
+def read_many(repository: Repository, refs: Collection[str]) -> dict[str, str]:
+    """Those of the refs that exist, read one by one or by their folders, whichever is quicker."""
+    if len(refs) > (_FEW if _in_files(repository) else 2):
+        found = under(repository, *{ref.rpartition("/")[0] for ref in refs})
+        return {ref: found[ref] for ref in refs if ref in found}
+    return {ref: oid for ref in refs if (oid := read(repository, ref))}
 
 
 def under(repository: Repository, *prefixes: str) -> dict[str, str]:
     """Every ref in the folders `prefixes`, with its hex id, also if its object is missing."""
-    if repository.setting("extensions.refstorage") not in (None, "files"):
+    if not _in_files(repository):
         listing = os.fsdecode(repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
         return {ref: oid for ref, _, oid in (line.partition(" ") for line in listing.split("\n") if line)}
-    # Loose refs first, as Git reads them: one that is packed meanwhile is then found in the second place.
-    folders = tuple(prefix.rstrip("/") + "/" for prefix in prefixes)
-    loose = {ref: oid for folder in folders for ref, oid in _loose(f"{repository.git_dir}/", folder)}
-    with suppress(FileNotFoundError):
-        lines = (
-            line.partition(" ") for line in os.fsdecode((repository.git_dir / "packed-refs").read_bytes()).split("\n")
-        )
-        return {ref: oid for oid, _, ref in lines if ref.startswith(folders)} | loose
-    return loose
+    found: dict[str, str] = {}
+    for folder in (prefix.rstrip("/") + "/" for prefix in prefixes):
+        # Loose refs first, as Git reads them: one that is packed meanwhile is then found in the second place.
+        loose = dict(_loose(f"{repository.git_dir}/", folder))
+        found |= packed.starting_with(repository.git_dir, folder) | loose
+    return found
+
+
+def names_in(repository: Repository, folder: str) -> set[str]:
+    """The last parts of the refs that lie directly in `folder`. No file is opened, so a broken one is among them."""
+    names = set()
+    if _in_files(repository):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            names = {entry.name for entry in os.scandir(f"{repository.git_dir}/{folder}") if _is_ref(entry)}
+    others = packed.starting_with(repository.git_dir, folder) if _in_files(repository) else under(repository, folder)
+    return names.union(name for ref in others if "/" not in (name := ref[len(folder) :]))
+
+
+def _in_files(repository: Repository) -> bool:
+    return repository.setting("extensions.refstorage") in (None, "files")
+
+
+def _is_ref(entry: os.DirEntry[str]) -> bool:
+    return not (entry.is_dir() or entry.name.endswith(".lock") or entry.name[0] == ".")
 
 
 def _loose(root: str, folder: str) -> Iterator[tuple[str, str]]:
@@ -81,7 +99,7 @@ def _loose(root: str, folder: str) -> Iterator[tuple[str, str]]:
     for entry in entries:
         if entry.is_dir():
             yield from _loose(root, f"{folder}{entry.name}/")
-        elif not entry.name.endswith(".lock") and entry.name[0] != ".":
+        elif _is_ref(entry):
             try:
                 descriptor = os.open(entry.path, os.O_RDONLY)
             except FileNotFoundError:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from gitplus.git import refs
-from gitplus.ledger.derived import Derived
+from gitplus.ledger.derived import Derived, as_json
 from gitplus.ledger.history import read_history
 from gitplus.ledger.store import Store
 from gitplus.records import ids
@@ -29,8 +29,8 @@ def claims(judged: Judged) -> Iterator[tuple[str, str]]:
             yield from ((ref, ids.bare(head)) for ref, head in record.fact.heads.items())
 
 
-def vouched(store: Store, membership: Membership | None, wanted: Collection[str]) -> dict[str, set[str]]:
-    """The heads that the `wanted` refs must hold, from an index that reads each checkpoint once."""
+def vouched(store: Store, membership: Membership | None, wanted: Collection[str] | None) -> dict[str, set[str]]:
+    """The heads that the `wanted` refs, or all, must hold, from an index that reads each checkpoint once."""
     found: dict[str, set[str]] = defaultdict(set)
     head = refs.under(store.records, ids.CHECKPOINT_REF.rpartition("/")[0]).get(ids.CHECKPOINT_REF)
     if head is None or membership is None:
@@ -50,7 +50,10 @@ def vouched(store: Store, membership: Membership | None, wanted: Collection[str]
             database.execute("DELETE FROM progress")
             if all(record.form != "missing" for record in history):
                 database.execute("INSERT INTO progress VALUES (?, ?)", [head, membership.rights])
-        return [row for ref in wanted for row in database.execute("SELECT ref, head FROM heads WHERE ref = ?", [ref])]
+        if wanted is None:
+            return database.execute("SELECT ref, head FROM heads").fetchall()
+        asked = "SELECT ref, head FROM heads WHERE ref IN (SELECT value FROM json_each(?))"
+        return database.execute(asked, [as_json(wanted)]).fetchall()
 
     with Derived(store.state, "checkpoints", _SCHEMA) as derived:
         for ref, oid in derived.run(look_up):

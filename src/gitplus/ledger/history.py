@@ -18,8 +18,9 @@ from gitplus.trust.membership import Membership
 
 _RECORDS_A_THREAD = 150
 _MAX_THREADS = 4
-_REFS_AT_ONCE = 500
-_PRELOADED = 200_000
+_FIRST_BATCH = 32
+_RECORDS_A_BATCH = 10_000
+_PRELOADED_AT_MOST = 100_000
 _TRACE_CEILING = ("gitplus.maxTraceRecords", 2**21)
 _CEILING = ("gitplus.maxRecords", 2**16)
 
@@ -57,17 +58,24 @@ def reread_history(repository: Repository, ref: str, head: str | None, earlier: 
 
 
 def read_histories(repository: Repository, heads: Mapping[str, str]) -> Iterator[tuple[str, list[Record] | TooLarge]]:
-    """Many refs' records, with few processes. Signatures are NOT checked: pass what matters to `verified`."""
-    names = list(heads)
-    for start in range(0, len(names), _REFS_AT_ONCE):
-        batch = names[start : start + _REFS_AT_ONCE]
+    """Many refs' records, with few processes. Signatures are NOT checked: pass what matters to `verified`.
+
+    Each batch of refs is sized by the last, so that memory is bounded.
+    """
+    names, start, size = list(heads), 0, _FIRST_BATCH
+    while batch := names[start : start + size]:
+        count = 0
         with Objects(repository) as objects:
-            objects.preload([heads[ref] for ref in batch], f"--max-count={_PRELOADED}")
+            objects.preload([heads[ref] for ref in batch], f"--max-count={_PRELOADED_AT_MOST}")
             for ref in batch:
                 try:
-                    yield ref, walk(objects, ref, heads[ref], ceiling(repository, ref))
+                    history = walk(objects, ref, heads[ref], ceiling(repository, ref))
                 except TooLarge as error:
                     yield ref, error
+                    continue
+                count += len(history)
+                yield ref, history
+        start, size = start + size, max(1, min(4 * size, size * _RECORDS_A_BATCH // (count + 1)))
 
 
 def read_records(repository: Repository, ref: str, oids: Collection[str]) -> list[Record]:

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-import msgspec
-
 from gitplus.errors import BadInput
+from gitplus.ledger.derived import as_json
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.document import Document
@@ -86,7 +85,7 @@ def _conditions(query: Query) -> dict[str, object]:
     found: dict[str, object] = {}
     for column, allowed in (("kind", query.kinds or None), ("name", query.names)):
         if allowed is not None:
-            found[f"{column} IN (SELECT value FROM json_each(?))"] = msgspec.json.encode(list(allowed)).decode()
+            found[f"{column} IN (SELECT value FROM json_each(?))"] = as_json(allowed)
     for condition, moment in (("last >= ?", query.since), ("first < ?", query.until)):
         if moment:
             found[condition] = int(moment.timestamp() * 1000)

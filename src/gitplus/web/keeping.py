@@ -9,13 +9,10 @@ from gitplus.ledger.history import reread_history
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.record import Record
-from gitplus.trust.verdict import Verdict
 from gitplus.web.flight import Flight
 
 _MAX_RECORDS = 100_000
 _MAX_SESSIONS = 32
-_PASSING = (Verdict.MISSING_OBJECTS, Verdict.REWOUND, Verdict.MISSING_SESSION)
-"""These can end with no ref moving: objects arrive, or a head is forgotten."""
 
 
 @dataclass
@@ -71,5 +68,5 @@ class KeepingReader(Reader):
             kept = self._keep.take(name)
             if kept.flight is None or kept.key != key:
                 kept.flight = Flight(super().session(name))
-                kept.key = None if any(problem.kind in _PASSING for problem in kept.flight.session.problems) else key
+                kept.key = key if kept.flight.session.lasting else None
             return kept.flight

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from gitplus.audit.documents import Json
-from gitplus.audit.index import sums
 from gitplus.audit.moments import parse_moment
+from gitplus.audit.rollup import sums
 from gitplus.audit.totals import Totals
 from gitplus.audit.usage import GROUPINGS, report
 from gitplus.records.document import Document, known
@@ -39,9 +39,9 @@ def usage(desk: Desk, by: Literal["model", "agent", "branch"] = "model", since: 
     second = int(start.timestamp()) if start else 0
 
     def over_time(database: sqlite3.Connection) -> tuple[str, dict[str | None, Totals]]:
-        [first] = database.execute("SELECT min(second) FROM calls WHERE second >= ?", [second]).fetchone()
+        [first] = database.execute("SELECT min(last) FROM quarters WHERE last >= ?", [second]).fetchone()
         step = "hour" if first and datetime.now().timestamp() - first <= _BY_THE_HOUR.total_seconds() else "day"
-        return step, sums(database, f"json_array({_STEPS[step]}, {GROUPINGS[by]})", "second >= ?", second)
+        return step, sums(database, desk.index.prices, f"json_array({_STEPS[step]}, {GROUPINGS[by]})", second)
 
     def summed() -> UsageOverTime:
         whole, (step, parts) = report(desk.index, by, start), desk.index.query(over_time)
