@@ -9,6 +9,7 @@ from tests.support.sandbox import Sandbox
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=5000)
 settings.load_profile("seeded")
 
 

@@ -18,6 +18,8 @@ def used(sandbox):
     [
         (["redact", "", "--session", "s", "--reason", "one record"], "it is empty"),
         (["session", "produce", "--session", "", "--note", "n"], "it is empty"),
+        (["gc", "--older-than", "6M"], "could be minutes or months"),
+        (["why", "--json", "--agent-trace"], "--json and --agent-trace"),
         (["verify", " "], "it is empty"),
         (["trace", "record", "--session="], "it is empty"),
         (["knowledge", "new", "note", "--title", NOT_UTF8], "not UTF-8"),
@@ -40,7 +42,7 @@ def test_output_that_goes_nowhere(used, command):
     os.close(reading)
     with used.start("git+", *command.split(), stdout=writing) as process:
         os.close(writing)
-        assert (process.stderr.read(), process.wait()) == ("", 1)
+        assert (process.stderr.read(), process.wait()) == ("", 141)
     if os.path.exists("/dev/full"):
         [said] = used.run("sh", "-c", f"git+ {command} >/dev/full", status=1).stderr.splitlines()
         assert said.endswith("No space left on device")

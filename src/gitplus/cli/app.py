@@ -1,58 +1,35 @@
-"""The top-level command, and the one place where errors become messages and exit statuses."""
+"""Runs a command line. It is the one place where errors become messages and exit statuses."""
 
 import gc
 import io
 import os
+import signal
 import sys
-from importlib import import_module
 
 import click
 
 from gitplus import __version__
-from gitplus.cli import commands
+from gitplus.cli.catalogue import Commands
 from gitplus.cli.progress import Line
 from gitplus.cli.terminal import say
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.progress import watched
 
-_MAY_BE_EMPTY = {"body", "description", "error", "note", "parent", "prompt"}
+_PIPE_CLOSED = 128 + signal.SIGPIPE
 
 
-class _Filled(click.types.StringParamType):
-    """An empty name is mostly an unset variable, and must not pass for "the latest" or "all of them"."""
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        return value if value.strip() else self.fail("it is empty.", param, ctx)
-
-
-def _refusing_empty(command: click.Command) -> click.Command:
-    for parameter in command.params:
-        if parameter.type is click.STRING and parameter.name not in _MAY_BE_EMPTY:
-            parameter.type = _Filled()
-    for inner in command.commands.values() if isinstance(command, click.Group) else ():
-        _refusing_empty(inner)
-    return command
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(commands.__path__[0])
-        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        known = cmd_name in self.list_commands(ctx)
-        return _refusing_empty(import_module(f"{commands.__name__}.{cmd_name}").command) if known else None
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="git+ %(version)s")
 def app() -> None:
     """A flight recorder for AI agents: each model call as a signed Git commit.
 
     \b
-    Record an agent, then read what it did:
-      git+ run -- claude
-      git+ session show --audit
+    Start here, in any Git repository:
+      git+ run -- claude           # record an agent, or any other program
+      git+ session show --audit    # each call: context, tokens, cost, tools
+      git+ why src/app.py:42       # the session and the call behind a line
+      git+ ui                      # the same in a browser
+      git+ sync                    # share it through your Git remote
     """
 
 
@@ -66,17 +43,37 @@ def run() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            with watched(Line()):
-                app(prog_name="git+")
+            sys.exit(_dispatch(sys.argv[1:]))
         finally:
             _flush()
     except (GitPlusError, OSError, UnicodeEncodeError) as error:
         if os.environ.get("GITPLUS_TRACEBACK"):
             raise
+        if isinstance(error, BrokenPipeError):
+            sys.exit(_PIPE_CLOSED)
         explained = _explained(error)
-        if not isinstance(error, BrokenPipeError):
-            say(str(explained))
+        say(str(explained))
         sys.exit(explained.exit_status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    """Click's own `main` would turn Ctrl-C and a closed pipe into status 1, which here means a failed check."""
+    if "_GIT_PLUS_COMPLETE" in os.environ:
+        app.main(prog_name="git-plus")
+    try:
+        with watched(Line()), app.make_context("git+", arguments) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort as abort:
+        click.echo(err=True)
+        if isinstance(abort.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise GitPlusError("The question got no answer") from None
+    return 0
 
 
 def _flush() -> None:

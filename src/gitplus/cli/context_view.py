@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from gitplus.cli import phrases, terminal
-from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row, Sheet
+from gitplus.cli.sheet import BAD, BLANK, BOLD, DIM, DOUBT, GOOD, Row
 from gitplus.context.briefing import Briefing
 from gitplus.records import ids
 from gitplus.records.context_pack import Item, Omission, View
@@ -15,14 +15,6 @@ if TYPE_CHECKING:
     from gitplus.audit.pack_reasons import Why
 
 _STYLES = {"verified": GOOD, "wrong": BAD}
-
-
-def show(rows: Iterable[Row]) -> None:
-    """Print rows."""
-    sheet = Sheet()
-    for row in rows:
-        sheet.add(row)
-    terminal.show(sheet.lines)
 
 
 def briefing_rows(briefing: Briefing) -> Iterator[Row]:
@@ -37,7 +29,7 @@ def briefing_rows(briefing: Briefing) -> Iterator[Row]:
     if pack.omissions:
         yield Row("omitted", _tally(pack.omissions), indent=2)
     if pack.items:
-        yield Row(None, [""])
+        yield BLANK
     for item, size in zip(pack.items, sizes, strict=True):
         extent = f"{size:,} of its bytes" if item.range else phrases.some(size, "byte")
         yield Row((item.reason or "").ljust(17), [item.path, extent, *["stale"] * bool(item.stale)], indent=2)
@@ -61,7 +53,7 @@ def why_rows(view: View, reasons: Sequence["Why"]) -> Iterator[Row]:
     """Each item or omission, with its reason in words."""
     yield Row("View", _view(view))
     for why in reasons:
-        yield Row(None, [""])
+        yield BLANK
         if item := why.item:
             yield Row(None, [item.path], BOLD)
             yield Row("reason", [item.reason or "none given", *filter(None, [why.explanation])], indent=2)
@@ -81,7 +73,7 @@ def report_rows(report: "Report") -> Iterator[Row]:
     """Four checks for each exposure."""
     for place, exposure in enumerate(report.exposures):
         if place:
-            yield Row(None, [""])
+            yield BLANK
         yield Row(None, [f"Exposure {phrases.short_record(exposure.record)}"], BOLD)
         about = {
             "pack": [] if exposure.items is None else [phrases.some(exposure.items, "item")],
@@ -95,7 +87,7 @@ def report_rows(report: "Report") -> Iterator[Row]:
         elif exposure.signature.state == "verified":
             yield Row("call", ["none reported"], DIM, 2)
     if report.unexposed_calls or report.damage:
-        yield Row(None, [""])
+        yield BLANK
     if report.unexposed_calls:
         yield Row(None, [f"{phrases.some(report.unexposed_calls, 'call')} had no exposure."], DOUBT)
     for problem in report.damage:

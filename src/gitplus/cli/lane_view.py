@@ -3,7 +3,7 @@
 from gitplus.audit.projection import Invocation, Operation, Projection
 from gitplus.cli import shown_view
 from gitplus.cli.invocation_view import invocation_rows, operation_row
-from gitplus.cli.sheet import Row, Sheet
+from gitplus.cli.sheet import BLANK, Row, Sheet
 from gitplus.records.trace import AgentOperation
 
 _MAX_COLUMNS = 8
@@ -22,7 +22,7 @@ def draw(sheet: Sheet, projection: Projection) -> None:
     previous: Invocation | Operation | None = None
     for entry in entries:
         if previous is None or isinstance(entry, Invocation) or isinstance(previous, Invocation):
-            sheet.add(Row(None, []), _gutter(columns))
+            sheet.add(BLANK, _gutter(columns))
         is_new = entry.lane not in columns
         column = _claim(columns, entry.lane)
         if is_new and len(last) > 1:

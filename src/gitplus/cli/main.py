@@ -5,11 +5,16 @@ def main() -> None:
     """Run the command line."""
     import sys
 
-    if sys.argv[1:2] == ["hook"]:  # The agent is waiting, and Click alone takes longer than a whole hook.
-        from gitplus.capture.hooks import entry
+    try:
+        if sys.argv[1:2] == ["hook"]:  # The agent is waiting, and Click alone takes longer than a whole hook.
+            from gitplus.capture.hooks import entry
 
-        sys.exit(entry.main(sys.argv[2:]))
+            sys.exit(entry.main(sys.argv[2:]))
 
-    from gitplus.cli.app import run
+        from gitplus.cli.app import run
 
-    run()
+        run()
+    except KeyboardInterrupt:
+        # Left unhandled, it makes Python clean up and then die of SIGINT, which is what stops a shell's loop.
+        sys.excepthook = lambda *_: None
+        raise

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from gitplus.errors import BadInput
 from gitplus.records import ids
 from gitplus.records.trace import STAGES
 
@@ -19,6 +20,13 @@ def session_name(_context: click.Context, _parameter: click.Parameter, name: str
 def listed(_context: object, _parameter: object, values: Iterable[str]) -> list[str]:
     """Reads an option that may be repeated, or be a list with commas."""
     return [item for value in values for item in map(str.strip, value.split(",")) if item]
+
+
+def one_format(**given: bool) -> None:
+    """Refuse more than one of these flags."""
+    flags = [f"--{name.replace('_', '-')}" for name, is_given in given.items() if is_given]
+    if len(flags) > 1:
+        raise BadInput(f"More than one format was asked for: {' and '.join(flags)}", "Give one of them.")
 
 
 repo = click.option("--repo", type=PATH, help="A path in the repository. The default is the current one.")

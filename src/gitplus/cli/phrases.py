@@ -1,6 +1,6 @@
 """How numbers, ids and times read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,12 @@ _TOKEN_WORDS = {
     "output_tokens": "output",
     "reasoning_output_tokens": "reasoning",
 }
+
+
+def few(names: Sequence[str], most: int = 8) -> list[str]:
+    """The first names, then `and 12 more`."""
+    more = len(names) - most
+    return [*names[:most], *([f"and {more:,} more"] if more > 0 else [])]
 
 
 def results(counts: Mapping[Any, int]) -> list[str]:

@@ -1,8 +1,8 @@
-"""The head of `session show`: the work, the totals, and whether the record is whole."""
+"""A session in a list, and the head of `session show`: the work, the totals, and whether the record is whole."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from gitplus.audit.session import Session
 from gitplus.audit.totals import Totals
@@ -10,6 +10,9 @@ from gitplus.cli import advice, phrases, terminal
 from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row
 from gitplus.records import ids
 from gitplus.work.sessions import Work
+
+if TYPE_CHECKING:
+    from gitplus.audit.index import Summary
 
 _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
 
@@ -75,6 +78,23 @@ def _trust(session: Session) -> Iterator[Row]:
         summed = phrases.some(session.summary[1].records, "record")
         yield Row("trace", [f"{summed}, by its signed summary", "--audit checks each"], DIM)
     yield from advice.problem_rows(session.problems)
+
+
+def session_table(sessions: Iterable["Summary"]) -> list[str]:
+    """`session list`. An exclamation mark says that the session has problems."""
+    rows = (
+        [
+            phrases.short_session(summary.id),
+            phrases.local_time(summary.started_at),
+            (summary.agent or "-")[:12],
+            phrases.number(summary.usage.invocations),
+            phrases.cost(summary.usage),
+            ("imported" if summary.imported and summary.coverage == "unknown" else summary.coverage)
+            + (" !" if summary.problems else ""),
+        ]
+        for summary in sessions
+    )
+    return terminal.table(["SESSION", "STARTED", "AGENT", "CALLS", "COST", "COVERAGE"], rows, [3, 4])
 
 
 def record_documents(session: Session) -> list[dict[str, Any]]:

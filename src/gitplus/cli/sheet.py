@@ -27,6 +27,9 @@ class Row(NamedTuple):
     indent: int = 0
 
 
+BLANK = Row(None, [""])
+
+
 class Sheet:
     """Collects lines."""
 

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 from gitplus.audit.presence import Edit, Presence, Shown
 from gitplus.audit.projection import Invocation, Projection
 from gitplus.cli import phrases
-from gitplus.cli.sheet import BAD, BOLD, DOUBT, Row
+from gitplus.cli.sheet import BAD, BLANK, BOLD, DOUBT, Row
 from gitplus.records import ids, trace
 from gitplus.records.context_pack import OWN_WORDS
 
 if TYPE_CHECKING:
     from gitplus.audit.story import Event, Story
 
-_NAMED_AT_MOST = 8
 _SOURCES = {trace.TAP: "seen by the tap", trace.REQUEST_LOG: "read from the agent's log afterwards"}
 _UNSEEN = {
     "provider-history": "the provider holds earlier conversation",
@@ -55,27 +54,27 @@ def edit_rows(row: Invocation) -> Iterator[Row]:
         return f"{edit.path} (not in context)" if blind and not edit.uncertain else edit.path
 
     for verb in ("created", "edited", "deleted") if row.edits else ():
-        yield Row(verb, _few([named(edit) for edit in row.edits if _verb(edit.before, edit.after) == verb]))
+        yield Row(verb, phrases.few([named(edit) for edit in row.edits if _verb(edit.before, edit.after) == verb]))
 
 
 def closing_rows(projection: Projection) -> Iterator[Row]:
     """The files that no call was shown as they ended up."""
     if projection.final_blobs is None:
         if projection.invocations and not any(row.exposures for row in projection.invocations):
-            yield from [Row(None, []), Row(None, ["No call has an exposure, so what the model was shown is unknown."])]
+            yield from [BLANK, Row(None, ["No call has an exposure, so what the model was shown is unknown."])]
         return
     news = (one for row in projection.invocations if row.shown for one in (*row.shown.entered, *row.shown.changed))
     latest = {one.path: one for one in news if not one.own_words}
     final = projection.final_blobs
     changed = sorted(path for path, one in latest.items() if path in final and not _has(one, final[path]))
     if changed:
-        yield from [Row(None, []), Row(None, ["Changed since the model last read them"], BOLD)]
-        yield Row(None, _few(changed), None, 2)
+        yield from [BLANK, Row(None, ["Changed since the model last read them"], BOLD)]
+        yield Row(None, phrases.few(changed), None, 2)
         yield Row(None, ["`--file PATH` tells the story of one."], None, 2)
 
 
 def story_rows(story: "Story", invocations: int) -> Iterator[Row]:
-    yield from [Row(None, []), Row(None, [f"File {story.path}"], BOLD)]
+    yield from [BLANK, Row(None, [f"File {story.path}"], BOLD)]
     unknown = [f"unknown for {story.unknown_in:,}"] if story.unknown_in else []
     yield Row(
         None, [f"in context for {story.shown_in:,} of {phrases.some(invocations, 'Invocation')}", *unknown], None, 2
@@ -113,9 +112,9 @@ def _told(event: "Event") -> list[str]:
 
 
 def _differences(shown: Shown) -> Iterator[Row]:
-    yield Row("entered", _few([_extent(one) for one in shown.entered]))
-    yield Row("changed", _few([_extent(one) for one in shown.changed]))
-    yield Row("left", _few(shown.left), DOUBT)
+    yield Row("entered", phrases.few([_extent(one) for one in shown.entered]))
+    yield Row("changed", phrases.few([_extent(one) for one in shown.changed]))
+    yield Row("left", phrases.few(shown.left), DOUBT)
 
 
 def _extent(one: Presence) -> str:
@@ -135,11 +134,6 @@ def _lines(lines: Sequence[tuple[int, int]]) -> str:
 
 def _verb(before: str | None, after: str | None) -> str:
     return "edited" if before and after else "created" if after else "deleted"
-
-
-def _few(names: Sequence[str]) -> list[str]:
-    more = len(names) - _NAMED_AT_MOST
-    return [*names[:_NAMED_AT_MOST], *([f"and {more:,} more"] if more > 0 else [])]
 
 
 def _style(shown: Shown) -> dict[str, object]:

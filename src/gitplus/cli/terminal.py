@@ -1,6 +1,7 @@
 """Writing to the terminal. Recorded text stays text: it can neither move the cursor nor change colours."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,12 +10,26 @@ from shutil import get_terminal_size
 import click
 
 _PIPED_WIDTH = 80
+_NARROWEST = 40
 
 
 def say(message: str) -> None:
-    """One line of diagnostics. A closed stderr is no reason to stop."""
+    """A diagnostic: one line, which a terminal gets broken between words. A closed stderr is no reason to stop."""
+    line = f"git+: {plain(message)}"
     with suppress(OSError):
-        click.echo(f"git+: {plain(message)}", err=True)
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns if sys.stderr.isatty() else 0
+        click.echo(_folded(line, columns) if len(line) > columns >= _NARROWEST else line, err=True)
+
+
+def _folded(line: str, columns: int) -> str:
+    """A command between backticks stays on one line, so that it can be copied."""
+    first, *words = re.findall(r"(?:`[^`]*`|\S)+", line)
+    lines = [first]
+    for word in words:
+        if len(lines[-1]) + 1 + len(word) > columns and lines != [first]:
+            lines.append(" " * len(first))
+        lines[-1] += f" {word}"
+    return "\n".join(lines)
 
 
 def plain(text: str) -> str:
@@ -24,7 +39,7 @@ def plain(text: str) -> str:
 
 def width() -> int:
     """The columns to fit. Piped output is the same everywhere."""
-    return max(40, get_terminal_size().columns) if sys.stdout.isatty() else _PIPED_WIDTH
+    return max(_NARROWEST, get_terminal_size().columns) if sys.stdout.isatty() else _PIPED_WIDTH
 
 
 def colours() -> bool:
@@ -37,8 +52,10 @@ def show(lines: Sequence[str]) -> None:
     text = "\n".join(lines)
     if sys.stdout.isatty() and len(lines) >= get_terminal_size().lines:
         os.environ.setdefault("LESS", "FRX")
+        if "GIT_PAGER" in os.environ:
+            os.environ["PAGER"] = os.environ["GIT_PAGER"] or "cat"
         click.echo_via_pager(text, color=colours())
-    else:
+    elif lines:
         click.echo(text, color=True)
 
 
@@ -66,7 +83,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequenc
 def fitted(lines: Iterable[str]) -> list[str]:
     """The lines of a table whose last column may be cut short."""
     room = width()
-    return [line if len(click.unstyle(line)) <= room else line[: room - 1] + "…" for line in lines]
+    return [line if len(bare := click.unstyle(line)) <= room else bare[: room - 1] + "…" for line in lines]
 
 
 @contextmanager

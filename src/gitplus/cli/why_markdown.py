@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gitplus.cli import phrases, terminal
-from gitplus.cli.why_view import EVIDENCE_WORDS, counts, few, nobody, share
+from gitplus.cli.why_view import EVIDENCE_WORDS, counts, nobody, share
 from gitplus.links.answers import Account, Answer, Doubt
 
 _QUOTED_AT_MOST = 500
@@ -52,14 +52,14 @@ def _points(answer: Answer, account: Account) -> Iterator[tuple[str, str]]:
         if damage := sum(problem.kind.is_damage for problem in session.problems):
             yield "Problem", f"{phrases.some(damage, 'record')} failed verification."
     own = [one.commit.oid[:12] for one in answer.commits if any(it.session == link.session for it in one.links)]
-    yield "Commits", ", ".join(few(own))
+    yield "Commits", ", ".join(phrases.few(own))
     yield "Changed", _list(sorted({*link.added, *link.removed}))
     yield "Shown", _list(list(dict.fromkeys(path for step in account.steps for path in step.shown or ())))
     yield from (("Doubt", doubt.sentence) for doubt in Doubt if doubt in link.doubts)
 
 
 def _list(names: list[str]) -> str:
-    return ", ".join(few([_code(name) for name in names]))
+    return ", ".join(phrases.few([_code(name) for name in names]))
 
 
 def _code(text: str) -> str:

@@ -1,15 +1,14 @@
 """`why` in the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gitplus.audit.totals import model_name
 from gitplus.cli import phrases, terminal
-from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, Row, Sheet
+from gitplus.cli.sheet import BAD, BLANK, BOLD, DIM, DOUBT, Row, Sheet
 from gitplus.links.answers import Account, Answer, Doubt, Evidence, Line, Link, LinkedCommit, Step
 
 EVIDENCE_WORDS = {Evidence.RECORDED: "recorded", Evidence.TRAILER: "trailer", Evidence.MATCHED: "matched content"}
-_NAMED_AT_MOST = 8
-_BLANK = Row(None, [])
+_STEPS_SHOWN = 8
 
 
 def answer_lines(answer: Answer, target: str, fetched: bool) -> list[str]:
@@ -24,10 +23,10 @@ def answer_lines(answer: Answer, target: str, fetched: bool) -> list[str]:
             sheet.add(row)
     numbered = len(answer.lines if answer.path else answer.commits) != 1
     for account in answer.accounts:
-        for row in (_BLANK, *_account_rows(account, labels[account.link.session] if numbered else None)):
+        for row in (BLANK, *_account_rows(account, labels[account.link.session] if numbered else None)):
             sheet.add(row)
     if not answer.accounts:
-        sheet.add(_BLANK)
+        sheet.add(BLANK)
         sheet.add(Row(None, [nobody(fetched)]))
     return sheet.lines
 
@@ -51,11 +50,6 @@ def share(answer: Answer) -> str:
 def counts(link: Link) -> list[str]:
     """`12 added`, `3 removed`, where the lines are known."""
     return [f"{n:,} {word}" for n, word in ((link.added.total(), "added"), (link.removed.total(), "removed")) if n]
-
-
-def few(names: Sequence[str]) -> list[str]:
-    more = len(names) - _NAMED_AT_MOST
-    return [*names[:_NAMED_AT_MOST], *([f"and {more:,} more"] if more > 0 else [])]
 
 
 def _line_rows(answer: Answer) -> Iterator[Row]:
@@ -89,9 +83,8 @@ def _listing(lines: list[Line], labels: dict[str, int]) -> list[str]:
         invocation = phrases.short_record(line.invocation) if line.invocation else ""
         rows.append([(line.commit or "-")[:8], mark, invocation, str(line.number)])
     heading, *table = terminal.table(["COMMIT", "SESSION", "INVOCATION", "LINE"], rows, [3])
-    width = terminal.width()
     shown = [f"{row}  {terminal.plain(line.text.expandtabs(4))}" for row, line in zip(table, lines, strict=True)]
-    return [heading, *(row.rstrip() if len(row) <= width else row[: width - 1] + "…" for row in shown)] if lines else []
+    return terminal.fitted([heading, *map(str.rstrip, shown)]) if lines else []
 
 
 def _account_rows(account: Account, number: int | None) -> Iterator[Row]:
@@ -101,7 +94,7 @@ def _account_rows(account: Account, number: int | None) -> Iterator[Row]:
     rows = [
         Row("evidence", [words for kind, words in EVIDENCE_WORDS.items() if kind in link.kinds]),
         *(Row("doubt", [doubt.sentence], DOUBT) for doubt in Doubt if doubt in link.doubts),
-        Row("lines", [*counts(link), *few(sorted({*link.added, *link.removed}))]),
+        Row("lines", [*counts(link), *phrases.few(sorted({*link.added, *link.removed}))]),
     ]
     if session:
         rows.append(Row("started", [phrases.local_time(session.started_at)] if session.started_at else []))
@@ -114,9 +107,9 @@ def _account_rows(account: Account, number: int | None) -> Iterator[Row]:
         if damage := sum(problem.kind.is_damage for problem in session.problems):
             rows.append(Row("problem", [f"{phrases.some(damage, 'record')} failed: see `git+ verify`"], BAD))
     yield from (row._replace(indent=2) for row in rows if row.parts)
-    for step in account.steps[:_NAMED_AT_MOST]:
+    for step in account.steps[:_STEPS_SHOWN]:
         yield from (row for row in _step_rows(step) if row.parts)
-    if (more := len(account.steps) - _NAMED_AT_MOST) > 0:
+    if (more := len(account.steps) - _STEPS_SHOWN) > 0:
         yield Row(None, [f"and {more:,} more, which --json lists"], None, 2)
 
 
@@ -129,6 +122,6 @@ def _step_rows(step: Step) -> Iterator[Row]:
     yield Row("model", list(filter(None, [model])), None, 4)
     yield Row("wrote", [phrases.some(step.lines, "line"), *tools], None, 4)
     if row and step.shown is not None:
-        yield Row("shown", few(step.shown) or ["no file of the repository"], None, 4)
+        yield Row("shown", phrases.few(step.shown) or ["no file of the repository"], None, 4)
     elif row:
         yield Row("shown", ["unknown: its pack is not here" if row.exposure else "not recorded"], DIM, 4)

@@ -1,21 +1,16 @@
 """`git+ content`."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 import msgspec
 
-from gitplus.audit.session import Reader
 from gitplus.cli import options, terminal
 from gitplus.cli.sheet import DOUBT, Row, show_rows
-from gitplus.errors import GitPlusError
-from gitplus.ledger.content import Contents, State
-from gitplus.ledger.parcel import TEXT
+from gitplus.ledger.content import State
 from gitplus.ledger.store import Store
-from gitplus.records import ids
-from gitplus.team.redaction import locate
-from gitplus.trust.verdicts import Verdict, fates, judge
+from gitplus.team.inspection import Inspected, inspect
 
 
 @click.command("content")
@@ -31,31 +26,20 @@ def command(record: str, as_json: bool, repo: Path | None) -> None:
     Example:
       git+ content sha1:1a2b3c4d
     """
-    store = Store.open(repo)
-    ref, found, history = locate(store, record, None)
-    with Reader(store) as reader:
-        verdict = next((v for judged, v in judge(ref, history, reader.membership) if judged is found), Verdict.VERIFIED)
-        gone = fates(ref, history, reader.membership)
-    if verdict.is_damage:
-        raise GitPlusError(f"That record is {verdict}, so its content is not shown", "`git+ verify` says what to do.")
-    pieces: dict[str, dict[str, object]] = {}
-    rows = [] if verdict.counts else [Row("notice", [verdict.replace("-", " ")], DOUBT)]
-    with Contents(store, ids.name_of(ref), gone) as contents:
-        for role, named in ((found.envelope and found.envelope.content) or {}).items():
-            state, data = contents.read(found.oid, named)
-            pieces[role] = {"id": named, "state": state}
-            rows.append(Row(role, [named if state is State.PRESENT else state.replace("-", " ")]))
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                if role == TEXT and data:
-                    text = {k: v for k, v in msgspec.json.decode(data, type=dict[str, object]).items() if k != "salt"}
-                    pieces[role]["fields"] = text
-                    rows += [
-                        Row(name, list(map(_worded, v if isinstance(v, list) else [v]))) for name, v in text.items()
-                    ]
+    found = inspect(Store.open(repo), record)
     if as_json:
-        terminal.show_json({"record": ids.qualify(found.oid), "trust": verdict, "content": pieces})
+        terminal.show_json(found._asdict())
     else:
-        show_rows(rows or [Row(None, ["That record names no content."])])
+        show_rows(list(_rows(found)) or [Row(None, ["That record names no content."])])
+
+
+def _rows(found: Inspected) -> Iterator[Row]:
+    if not found.trust.counts:
+        yield Row("notice", [found.trust.replace("-", " ")], DOUBT)
+    for role, piece in found.content.items():
+        yield Row(role, [piece.id if piece.state is State.PRESENT else piece.state.replace("-", " ")])
+        for name, value in (piece.fields or {}).items():
+            yield Row(name, list(map(_worded, value if isinstance(value, list) else [value])))
 
 
 def _worded(value: object) -> str:

@@ -9,6 +9,7 @@ from typing import IO
 import click
 
 from gitplus.cli import context_view, options, terminal
+from gitplus.cli.sheet import show_rows
 from gitplus.context.briefing import Briefing, Exposer, brief
 from gitplus.context.selector.selection import MAX_BYTES, MAX_ITEMS, Budget
 from gitplus.errors import BadInput, GitPlusError
@@ -21,7 +22,13 @@ from gitplus.records.context_render import MAX_RENDER_BYTES
 
 @click.group("context")
 def command() -> None:
-    """Choose what to show a model, and check what it was shown."""
+    """Choose what to show a model, and check what it was shown.
+
+    \b
+    Examples:
+      git+ context for --task "Fix the token refresh" --session demo
+      git+ context audit demo
+    """
 
 
 @command.command("for")
@@ -67,8 +74,7 @@ def for_command(
     Example:
       git+ context for --task "Fix the token refresh" --session demo
     """
-    if text + render + as_json > 1:
-        raise BadInput("More than one of --text, --render and --json was given", "Give one of them.")
+    options.one_format(text=text, render=render, json=as_json)
     if (retain_render or share) and not session:
         raise BadInput("Nothing is recorded without a session", "Add --session NAME.")
     if render and sys.stdout.isatty():
@@ -87,7 +93,7 @@ def for_command(
     elif text or render:
         _hand_over(briefing, framed=render)
     else:
-        context_view.show(context_view.briefing_rows(briefing))
+        show_rows(context_view.briefing_rows(briefing))
 
 
 def _hand_over(briefing: Briefing, *, framed: bool) -> None:
@@ -127,7 +133,7 @@ def why_command(pack: str, path: str | None, as_json: bool, repo: Path | None) -
     if as_json:
         terminal.show_json({"view": found.view, "reasons": reasons})
     elif reasons or path is None:
-        context_view.show(context_view.why_rows(found.view, reasons))
+        show_rows(context_view.why_rows(found.view, reasons))
     if path is not None and not reasons:
         counted = any(omission.count for omission in found.omissions or ())
         unlisted = "It may be among the omissions that are only counted." if counted else ""
@@ -174,7 +180,7 @@ def audit_command(target: str | None, render: IO[bytes] | None, as_json: bool, r
         found = {"exposures": report.exposures, "callsWithoutExposure": report.unexposed_calls}
         terminal.show_json({"session": name, "ok": report.ok, **found, "problems": report.damage})
     elif report.exposures or report.damage:
-        context_view.show(context_view.report_rows(report))
+        show_rows(context_view.report_rows(report))
     else:
         terminal.say(str(pack_reasons.no_exposure(name)))
     if not report.ok:

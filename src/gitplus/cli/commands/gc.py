@@ -13,7 +13,11 @@ from gitplus.team.redaction import collect
 
 
 @click.command("gc")
-@click.option("--older-than", metavar="AGE", help="Expire content of this age. The default is gitplus.retention.")
+@click.option(
+    "--older-than",
+    metavar="AGE",
+    help="Expire content of this age, such as 90d or 6mo. The default is gitplus.retention.",
+)
 @options.key
 @options.repo
 def command(older_than: str | None, key: Path | None, repo: Path | None) -> None:
@@ -27,25 +31,16 @@ def command(older_than: str | None, key: Path | None, repo: Path | None) -> None
       git+ gc --older-than 90d
     """
     store = Store.open(repo)
-    age = older_than or store.checkout.setting("gitplus.retention")
-    before = (
-        ids.now_ms() - durations.milliseconds(age, "--older-than" if older_than else "gitplus.retention")
-        if age
-        else None
-    )
+    where = "--older-than" if older_than else "gitplus.retention"
+    age = older_than or store.checkout.setting(where)
+    before = ids.now_ms() - durations.milliseconds(age, where) if age else None
     done = collect(store, lambda: Writer.open(store, terminal.say, key), before)
-    spared = len(done.erased.spared)
+    others, spared = phrases.some(done.others, "record"), phrases.some(len(done.erased.spared), "object")
     show_rows(
         [
             Row("expired", [f"the content of {phrases.some(done.records, 'record')}"] if age else []),
-            Row(
-                "left",
-                [f"that of {phrases.some(done.others, 'record')} of other signers"] if done.others else [],
-                DOUBT,
-            ),
+            Row("left", [f"that of {others} of other signers"] if done.others else [], DOUBT),
             Row("erased", [phrases.some(done.erased.objects, "object")]),
-            Row(
-                "kept", [f"{phrases.some(spared, 'object')} that a live record or your history holds"] if spared else []
-            ),
+            Row("kept", [f"{spared} that a live record or your history holds"] if done.erased.spared else []),
         ]
     )

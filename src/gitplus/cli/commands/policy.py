@@ -1,7 +1,6 @@
 """`git+ policy`."""
 
 import os
-import shlex
 import sys
 from pathlib import Path
 
@@ -10,24 +9,23 @@ import click
 from gitplus.audit.finding import authority_of
 from gitplus.cli import options, phrases, terminal
 from gitplus.errors import BadInput
-from gitplus.git import hooks, refs
 from gitplus.git.repository import Repository
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
-from gitplus.team import policy
+from gitplus.team import policy, policy_hook
 
 _NAMED_AT_MOST = 20
-_HOOK = """gitplus_updates=$(cat)
-printf '%s\\n' "$gitplus_updates" | {python} -P -m gitplus policy pre-receive || exit
-exec <<UPDATES
-$gitplus_updates
-UPDATES
-"""
 
 
 @click.group("policy")
 def command() -> None:
-    """Require that each commit names the session that made it."""
+    """Require that each commit names the session that made it.
+
+    \b
+    Examples:
+      git+ policy set --require-provenance
+      git+ policy check origin/main..HEAD
+    """
 
 
 @command.command("show")
@@ -104,8 +102,7 @@ def install_command(repo: Path | None) -> None:
     Example:
       git+ policy install --repo /srv/git/project.git
     """
-    script = _HOOK.format(python=shlex.quote(sys.executable))
-    click.echo(f"Installed {hooks.install(Repository.discover(repo), 'pre-receive', script)}")
+    click.echo(f"Installed {policy_hook.install(Repository.discover(repo))}")
 
 
 @command.command("pre-receive")
@@ -117,11 +114,7 @@ def receive_command(repo: Path | None) -> None:
     Example, as hooks/pre-receive:
       exec git+ policy pre-receive
     """
-    updates = {}
-    for line in filter(None, map(str.split, os.fsdecode(sys.stdin.buffer.read()).split("\n"))):
-        if len(line) != 3:
-            raise BadInput("The input is not what Git gives a pre-receive hook", "Give lines of OLD NEW REF.")
-        updates[line[2]] = refs.Move(*(oid if oid.strip("0") else None for oid in line[:2]))
+    updates = policy_hook.updates(sys.stdin.buffer.read())
     _conclude(policy.receive(Repository.discover(None if "GIT_QUARANTINE_PATH" in os.environ else repo), updates))
 
 
@@ -130,10 +123,9 @@ def _stated(required: bool) -> str:
 
 
 def _conclude(found: list[policy.Violation]) -> None:
-    for violation in found[:_NAMED_AT_MOST]:
-        terminal.say(f"{violation.subject if '/' in violation.subject else violation.subject[:12]}: {violation.reason}")
-    if len(found) > _NAMED_AT_MOST:
-        terminal.say(f"and {len(found) - _NAMED_AT_MOST:,} more")
+    lines = [f"{one.subject if '/' in one.subject else one.subject[:12]}: {one.reason}" for one in found]
+    for line in phrases.few(lines, _NAMED_AT_MOST):
+        terminal.say(line)
     if any("/" not in violation.subject for violation in found):
         terminal.say("add the line, run `git+ session produce --commit COMMIT`, then `git+ sync`")
     sys.exit(1 if found else 0)

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,13 +11,22 @@ from gitplus.capture.child import exit_like
 from gitplus.cli import options
 from gitplus.cli.terminal import say
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+
+def _programs(context: click.Context, parameter: click.Parameter, typed: str) -> list["CompletionItem"]:
+    from gitplus.cli.completing import program
+
+    return program(context, parameter, typed)
+
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.option("--session", callback=options.session_name, help="Record into this session, not a new one.")
 @click.option("--tap", is_flag=True, help="Pass model calls through a loopback proxy, which sees what each was shown.")
 @options.key
 @options.repo
-@click.argument("argv", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.argument("argv", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED, shell_complete=_programs)
 def command(argv: tuple[str, ...], tap: bool, session: str | None, key: Path | None, repo: Path | None) -> None:
     """Run an agent, and record its model calls.
 

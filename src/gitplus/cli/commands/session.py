@@ -8,28 +8,24 @@ from msgspec.structs import replace
 from gitplus.audit import documents, shown
 from gitplus.audit.finding import all_sessions, find_session, no_sessions, unfetched
 from gitplus.audit.session import Reader, Session
-from gitplus.cli import (
-    lane_view,
-    options,
-    phrases,
-    session_distilling,
-    session_filters,
-    session_writing,
-    shown_view,
-    terminal,
-)
-from gitplus.cli.session_view import record_documents, record_table, session_rows
-from gitplus.cli.sheet import Row, Sheet
+from gitplus.cli import lane_view, options, phrases, session_filters, shown_view, terminal
+from gitplus.cli.commands import _session_distilling, _session_writing
+from gitplus.cli.session_view import record_documents, record_table, session_rows, session_table
+from gitplus.cli.sheet import Row, Sheet, show_rows
 from gitplus.errors import BadInput
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 
-_OTHERS_SHOWN = 8
 
-
-@click.group("session", commands=[*session_writing.COMMANDS, *session_distilling.COMMANDS])
+@click.group("session", commands=[*_session_writing.COMMANDS, *_session_distilling.COMMANDS])
 def command() -> None:
-    """List and show sessions, and say what they were for."""
+    """List and show sessions, and say what they were for.
+
+    \b
+    Examples:
+      git+ session list
+      git+ session show --audit
+    """
 
 
 @command.command("list")
@@ -63,19 +59,7 @@ def list_command(
     if as_json:
         terminal.show_json(page if limit else {"sessions": page.sessions})
     elif page.sessions:
-        rows = (
-            [
-                phrases.short_session(summary.id),
-                phrases.local_time(summary.started_at),
-                (summary.agent or "-")[:12],
-                phrases.number(summary.usage.invocations),
-                phrases.cost(summary.usage),
-                ("imported" if summary.imported and summary.coverage == "unknown" else summary.coverage)
-                + (" !" if summary.problems else ""),
-            ]
-            for summary in page.sessions
-        )
-        terminal.show(terminal.table(["SESSION", "STARTED", "AGENT", "CALLS", "COST", "COVERAGE"], rows, [3, 4]))
+        terminal.show(session_table(page.sessions))
 
 
 @command.command("show")
@@ -127,8 +111,7 @@ def show_command(
     for row in session_rows(found, audit=audit):
         sheet.add(row)
     if others:
-        more = [f"and {len(others) - _OTHERS_SHOWN:,} more"] if len(others) > _OTHERS_SHOWN else []
-        sheet.add(Row("earlier", [*map(phrases.short_session, others[:_OTHERS_SHOWN]), *more], indent=2))
+        sheet.add(Row("earlier", phrases.few(list(map(phrases.short_session, others))), indent=2))
     if audit:
         lane_view.draw(sheet, found.projection)
     terminal.show(sheet.lines)
@@ -151,8 +134,5 @@ def _show_story(found: Session, file: str, as_json: bool, repo: Path | None) -> 
     told = story.tell(found, story.repository_path(found.store.checkout, file, repo))
     if as_json:
         terminal.show_json(documents.audit_document(found) | {"file": told})
-        return
-    sheet = Sheet()
-    for row in (*session_rows(found, audit=True), *shown_view.story_rows(told, len(found.projection.invocations))):
-        sheet.add(row)
-    terminal.show(sheet.lines)
+    else:
+        show_rows([*session_rows(found, audit=True), *shown_view.story_rows(told, len(found.projection.invocations))])

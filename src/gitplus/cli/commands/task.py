@@ -1,19 +1,19 @@
 """`git+ task`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from gitplus.audit.finding import find_session, unfetched
 from gitplus.cli import advice, durations, options, phrases, terminal
-from gitplus.cli.sheet import BOLD, DOUBT, Row, show_rows
+from gitplus.cli.sheet import show_rows
+from gitplus.cli.task_view import task_rows, task_table
 from gitplus.errors import BadInput
 from gitplus.ledger.content import State
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.records.task import OUTCOMES, TaskClosed, TaskOpened
-from gitplus.trust.verdict import Verdict
 from gitplus.work import writing
 from gitplus.work.reading import checked_membership
 from gitplus.work.tasks import board, changes
@@ -28,7 +28,13 @@ def _changing(function: Callable[..., None]) -> Callable[..., None]:
 
 @click.group("task")
 def command() -> None:
-    """Open, claim and close tasks. TASK is an id or the start of one."""
+    """Open, claim and close tasks. TASK is an id or the start of one.
+
+    \b
+    Examples:
+      git+ task open --title "Fix the auth policy"
+      git+ task list --available
+    """
 
 
 @command.command("open")
@@ -65,7 +71,7 @@ def open_command(
     with Writer.open(store, terminal.say, key) as writer:
         name, scrubbed = changes.open_task(writer, opened)
     if scrubbed:
-        terminal.say("something that looks like a credential was left out of the text")
+        terminal.say(advice.SCRUBBED)
     click.echo(name)
 
 
@@ -96,8 +102,7 @@ def list_command(every: bool, available: bool, parent: str | None, as_json: bool
     if as_json:
         terminal.show_json({"tasks": tasks})
     elif tasks:
-        rows = [[phrases.short_session(task.task), _status(task), _title(task)] for task in tasks]
-        terminal.show(terminal.fitted(terminal.table(["TASK", "STATUS", "TITLE"], rows, [])))
+        terminal.show(task_table(tasks))
 
 
 @command.command("show")
@@ -112,11 +117,13 @@ def show_command(task: str, as_json: bool, repo: Path | None) -> None:
       git+ task show 01a2d53f
     """
     found = board.show_task(Store.open(repo), task)
-    terminal.show_json(found) if as_json else _show(found)
+    terminal.show_json(found) if as_json else show_rows(task_rows(found))
 
 
 @command.command("claim")
-@click.option("--ttl", default="1h", show_default=True, help="How long the claim holds: 30m, 2d, or seconds.")
+@click.option(
+    "--ttl", metavar="SPAN", default="1h", show_default=True, help="How long the claim holds: 30m, 2d, or seconds."
+)
 @click.option("--renew", is_flag=True, help="Replace a claim of your own key.")
 @_changing
 def claim_command(task: str, ttl: str, renew: bool, key: Path | None, repo: Path | None) -> None:
@@ -128,7 +135,7 @@ def claim_command(task: str, ttl: str, renew: bool, key: Path | None, repo: Path
     Example:
       git+ task claim 01a2d53f --ttl 30m
     """
-    span = int(ttl) * 1000 if ttl.isdecimal() and len(ttl) < 10 else durations.milliseconds(ttl, "--ttl")
+    span = durations.milliseconds(ttl, "--ttl", short=True)
     if not span:
         raise BadInput("A claim of no length would hold nothing", "Give --ttl a span such as 30m.")
     _change(Store.open(repo), key, task, lambda writer, name: changes.claim(writer, name, span, renew=renew))
@@ -147,7 +154,13 @@ def release_command(task: str, key: Path | None, repo: Path | None) -> None:
 
 
 @command.command("close")
-@click.option("--outcome", type=click.Choice(OUTCOMES, case_sensitive=False), default=OUTCOMES[0], show_default=True)
+@click.option(
+    "--outcome",
+    type=click.Choice(OUTCOMES, case_sensitive=False),
+    default=OUTCOMES[0],
+    show_default=True,
+    help="How it ended.",
+)
 @_pulls
 @click.option("--session", "sessions", multiple=True, callback=options.listed, help="A session that did the work.")
 @_changing
@@ -200,35 +213,4 @@ def _links(store: Store, pulls: list[str]) -> list[str]:
 def _change(store: Store, key: Path | None, wanted: str, change: Callable[[Writer, str], Task]) -> None:
     name = board.find_task(store, wanted)
     with Writer.open(store, terminal.say, key) as writer:
-        _show(change(writer, name))
-
-
-def _status(task: Task) -> str:
-    return task.closed.outcome[:12] if task.closed else task.status if task.exists else "-"
-
-
-def _title(task: Task) -> str:
-    if task.text is not State.PRESENT:
-        return f"({task.text.replace('-', ' ')})"
-    return " ".join(task.title.split()) if task.exists else "(not trusted)"
-
-
-def _show(task: Task) -> None:
-    show_rows([Row(None, [f"Task {task.task}"], BOLD), *(row._replace(indent=2) for row in _rows(task))])
-
-
-def _rows(task: Task) -> Iterator[Row]:
-    yield Row("title", [_title(task)])
-    yield from (Row("", [line]) for line in task.description.splitlines() if line.strip())
-    yield Row("status", [f"closed as {task.closed.outcome}" if task.closed else _status(task)])
-    if task.claim:
-        yield Row("claim", [f"by {task.claim.by[:23]}", f"until {phrases.local_time(task.claim.expires_at)}"])
-    if task.opened_at:
-        yield Row("opened", [f"by {task.openers[0][:23]}", phrases.local_time(task.opened_at)])
-    yield Row("branch", [ref.removeprefix("refs/heads/") for ref in task.refs])
-    yield Row("pulls", task.pulls)
-    yield Row("parent", [task.parent] if task.parent else [])
-    yield Row("children", list(map(phrases.short_session, task.children)))
-    yield Row("sessions", task.sessions)
-    yield Row("ignored", list(map(phrases.short_record, task.ignored)), DOUBT)
-    yield from advice.problem_rows(p for p in task.problems if p.kind is not Verdict.REDACTED or task.exists)
+        show_rows(task_rows(change(writer, name)))

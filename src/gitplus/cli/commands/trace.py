@@ -22,7 +22,12 @@ from gitplus.records.trace import Batch
 
 @click.group("trace")
 def command() -> None:
-    """Write to a trace directly, for a harness without OpenTelemetry."""
+    """Write to a trace directly, for a harness without OpenTelemetry.
+
+    \b
+    Example:
+      git+ trace record --session demo --event events.jsonl
+    """
 
 
 @command.command("record")

@@ -18,11 +18,19 @@ from gitplus.otlp.listen import listen
 
 
 @click.command("ui")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The default is a free one.", metavar="N")
-@click.option("--open/--no-open", "browse", default=None, help="Open a browser. The default is to, from a terminal.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port to serve on. The default is a free one.",
+    metavar="N",
+)
+@click.option(
+    "--open/--no-open", "browse", default=None, help="Whether to open a browser. At a terminal, it does by default."
+)
 @options.repo
 def command(port: int, browse: bool | None, repo: Path | None) -> None:
-    """Open the Flight Recorder: sessions, work and knowledge in a browser.
+    """Open the Flight Recorder in a browser.
 
     It prints its address, and serves until Ctrl-C. It only reads, and only this machine can reach it.
 

@@ -6,7 +6,6 @@ import click
 
 from gitplus.audit.finding import unfetched
 from gitplus.cli import options, terminal
-from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
 from gitplus.links.answers import Answer
 from gitplus.links.question import file_in
@@ -35,8 +34,7 @@ def command(
       git+ why src/app.py:42
       git+ why main..HEAD --markdown
     """
-    if markdown + agent_trace + as_json > 1:
-        raise BadInput("More than one format was asked for", "Give one of --json, --markdown and --agent-trace.")
+    options.one_format(json=as_json, markdown=markdown, agent_trace=agent_trace)
     store = Store.open(repo)
     file = file_in(store.checkout, target, (repo or Path()).resolve(), revision and resolve(store.checkout, revision))
     with Why(store) as why:

@@ -6,7 +6,7 @@ import click
 
 from gitplus.audit.finding import find_session
 from gitplus.audit.session import Reader
-from gitplus.cli import options, terminal
+from gitplus.cli import advice, options, terminal
 from gitplus.errors import BadInput
 from gitplus.ledger.history import read_records
 from gitplus.ledger.store import Store
@@ -29,7 +29,13 @@ _TOKENS = click.IntRange(0, MAX_COUNT)
 
 @click.command("open")
 @click.option("--prompt", default="", help="What was asked for, kept as erasable content.")
-@click.option("--role", type=click.Choice(["user", "system"], case_sensitive=False), default="user", show_default=True)
+@click.option(
+    "--role",
+    type=click.Choice(["user", "system"], case_sensitive=False),
+    default="user",
+    show_default=True,
+    help="Whose words the prompt is.",
+)
 @click.option("--agent", help="The kind of agent.")
 @click.option("--model", help="The model.")
 @click.option("--harness", help="The harness and its version.")
@@ -160,5 +166,5 @@ def _write(store: Store, key: Path | None, name: str, fact: facts.SessionFact) -
     with Writer.open(store, terminal.say, key) as writer:
         oid, scrubbed = writing.write(writer, name, fact)
     if scrubbed:
-        terminal.say("something that looks like a credential was left out of the text")
+        terminal.say(advice.SCRUBBED)
     return oid
