@@ -3,10 +3,13 @@
 import mmap
 import os
 import re
+import time
 from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
 
+CLOCK_STEP = 2 * 10**9
+"""The nanoseconds within which a file system may give two changes one time."""
 _LINE = re.compile(r"^([0-9a-f]+) (.+)$", re.MULTILINE)
 
 
@@ -22,6 +25,16 @@ def starting_with(git_dir: Path, prefix: str) -> dict[str, str]:
             start, end = (_first_line_from(data, os.fsencode(prefix) + last) for last in (b"", b"\xff"))
         return {ref: oid for oid, ref in _LINE.findall(os.fsdecode(data[start:end])) if ref.startswith(prefix)}
     return {}
+
+
+def stamp(git_dir: Path) -> str:
+    """Differs for each state of the file. Empty while it is so new that the next could have the same time."""
+    try:
+        status = os.stat(f"{git_dir}/packed-refs")
+    except FileNotFoundError:
+        return "none"
+    settled = abs(time.time_ns() - status.st_mtime_ns) > CLOCK_STEP
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" if settled else ""
 
 
 def _first_line_from(data: mmap.mmap, name: bytes) -> int:

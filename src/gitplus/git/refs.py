@@ -73,6 +73,14 @@ def under(repository: Repository, *prefixes: str) -> dict[str, str]:
     return found
 
 
+def loose_under(repository: Repository, *folders: str) -> tuple[dict[str, str], str]:
+    """The refs in `folders` that are files, and a stamp that changes when any other does. It is empty if unsure."""
+    if not _in_files(repository):
+        return {}, ""
+    found = {ref: oid for folder in folders for ref, oid in _loose(f"{repository.git_dir}/", folder)}
+    return found, packed.stamp(repository.git_dir)
+
+
 def names_in(repository: Repository, folder: str) -> set[str]:
     """The last parts of the refs that lie directly in `folder`. No file is opened, so a broken one is among them."""
     names = set()

@@ -1,22 +1,21 @@
 """The tombstone look-up: what has been removed, at a cost that does not grow with the number of records.
 
-`redaction.json` keeps what the walk of each ref found, under that ref's head. It holds no judgement: which
-tombstones count is folded from the trust log at every call. Whatever is in doubt is walked again.
+`redaction.json` keeps what was found on the refs that are loose or have tombstones, and `redaction-packed.json` on the
+others, which need no look until Git packs refs again. Neither holds a judgement: which tombstones count is folded from
+the trust log at every call. Whatever is in doubt is walked again.
 """
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from zlib import crc32
-
-import msgspec
 
 from gitplus.errors import TooLarge
 from gitplus.git import refs
 from gitplus.git.reader import Objects
 from gitplus.ledger.history import ceiling, fold_membership, read_histories, verified, walk
+from gitplus.ledger.marks_file import Entry, MarksFile
 from gitplus.ledger.store import Store
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.payload import Tombstone
 from gitplus.records.record import Record
@@ -44,47 +43,57 @@ class Removed:
         return bool(self.unread) or name in self.redacted
 
 
-class _Entry(msgspec.Struct, omit_defaults=True, gc=False):
-    head: str
-    marks: tuple[Mark, ...] = ()
-
-
-class _File(msgspec.Struct):
-    key: str
-    checksum: int
-    refs: msgspec.Raw
-
-
-_decode_entries = msgspec.json.Decoder(dict[str, _Entry]).decode
-
-
 def removed(store: Store, name: str | None = None, read: Mapping[str, Sequence[Record]] | None = None) -> Removed:
     """What counted tombstones name, in one session or task or in all. `read` offers whole histories at hand."""
     records = store.records
     with Objects(records) as objects:
         objects.start()
-        found = refs.under(records, "refs/meta/trust/", *(() if name else ids.RECORD_REFS))
-        heads = {ref: head for ref, head in found.items() if ref.startswith(ids.RECORD_REFS)}
-        if name:
-            heads = {p + name: head for p in ids.RECORD_REFS if (head := refs.read(records, p + name))}
-        if (genesis := found.get(ids.GENESIS_REF)) is None:
-            return Removed(unread=set(heads))
+        wanted = [prefix + name for prefix in ids.RECORD_REFS] if name else None
+        if (genesis := refs.read(records, ids.GENESIS_REF)) is None:
+            return Removed(
+                unread=set(refs.read_many(records, wanted) if wanted else refs.under(records, *ids.RECORD_REFS))
+            )
         key = " ".join([str(records.objects_dir), genesis, *(str(ceiling(records, p)[1]) for p in ids.RECORD_REFS)])
-        kept = _load(store, key)
-        stale = {ref: head for ref, head in heads.items() if ref not in kept or kept[ref].head != head}
-        fresh = _refresh(store, objects, stale, kept, read or {})
-        if fresh:
-            _save(store, key, {ref: e for ref, e in kept.items() if name or ref in heads} | _whole(fresh))
-        result = Removed(unread={ref for ref, (_, whole) in fresh.items() if not whole})
-        entries = kept | {ref: entry for ref, (entry, _) in fresh.items()}
-        if marked := {ref: entries[ref].marks for ref in heads if entries[ref].marks}:
-            membership = fold_membership(records, objects, genesis, found.get(ids.TRUST_LOG_REF))
+        entries, unread = _look(store, objects, key, wanted, read or {})
+        result = Removed(unread=unread)
+        if marked := {ref: entry.marks for ref, entry in entries.items() if entry.marks}:
+            membership = fold_membership(records, objects, genesis, refs.read(records, ids.TRUST_LOG_REF))
             if not membership.founded or any(entry.form == "missing" for entry in membership.log):
                 result.unread.add(ids.TRUST_LOG_REF)
             result.grounds = {membership.head or genesis, *(mark.oid for marks in marked.values() for mark in marks)}
             for ref, marks in marked.items():
                 _count(result, ref, marks, list(tombstones.counted(marks, membership)))
     return result
+
+
+def _look(
+    store: Store, objects: Objects, key: str, wanted: list[str] | None, read: Mapping[str, Sequence[Record]]
+) -> tuple[dict[str, Entry], set[str]]:
+    """The entries of the refs that could hold a tombstone, and those of them that could not be read whole."""
+    records, near = store.records, MarksFile(store.state / "redaction.json", key)
+    loose, packed = ({}, "") if wanted else refs.loose_under(records, *ids.RECORD_REFS)
+    far = None
+    if wanted:
+        heads = refs.read_many(records, wanted)
+    elif packed and packed == near.packed:
+        heads = refs.read_many(records, [ref for ref, entry in near.entries.items() if entry.marks]) | loose
+    else:
+        heads, far = refs.under(records, *ids.RECORD_REFS), MarksFile(store.state / "redaction-packed.json", key)
+    kept = (far.entries if far else {}) | near.entries
+    stale = {ref: head for ref, head in heads.items() if ref not in kept or kept[ref].head != head}
+    fresh = _refresh(store, objects, stale, kept, read)
+    entries = {ref: fresh[ref][0] if ref in fresh else kept[ref] for ref in heads}
+    # No ref moves when missing objects arrive, so a walk that lacked any is not kept.
+    short = {ref for ref, (entry, whole) in fresh.items() if not whole or _lacks_target(entry)}
+    lasting = {ref: entry for ref, entry in entries.items() if ref not in short}
+    if far:
+        far.save({ref: entry for ref, entry in lasting.items() if ref not in loose})
+        near.save(
+            {ref: entry for ref, entry in lasting.items() if entry.marks or ref in loose}, "" if short else packed
+        )
+    else:
+        near.save(near.entries | lasting, near.packed)
+    return entries, {ref for ref, (_, whole) in fresh.items() if not whole}
 
 
 def _count(result: Removed, ref: str, marks: Sequence[Mark], counted: list[tuple[tombstones.Target, Fate]]) -> None:
@@ -99,17 +108,20 @@ def _count(result: Removed, ref: str, marks: Sequence[Mark], counted: list[tuple
 
 
 def _refresh(
-    store: Store, objects: Objects, stale: dict[str, str], kept: dict[str, _Entry], read: Mapping[str, Sequence[Record]]
-) -> dict[str, tuple[_Entry, bool]]:
+    store: Store, objects: Objects, stale: dict[str, str], kept: dict[str, Entry], read: Mapping[str, Sequence[Record]]
+) -> dict[str, tuple[Entry, bool]]:
     """Each stale ref's entry, and whether its walk was whole."""
     fresh = {}
     for ref, head in stale.items():
         if (history := read.get(ref)) and history[-1].oid == head:
             fresh[ref] = _scan(ref, head, history)
         elif len(stale) <= _FEW and ref in kept and _only_grew(objects, ref, kept[ref].head, head):
-            fresh[ref] = _Entry(head, kept[ref].marks), True
-    for ref, walked in read_histories(store.records, {ref: head for ref, head in stale.items() if ref not in fresh}):
-        fresh[ref] = (_Entry(stale[ref]), False) if isinstance(walked, TooLarge) else _scan(ref, stale[ref], walked)
+            fresh[ref] = Entry(head, kept[ref].marks), True
+    left = {ref: head for ref, head in stale.items() if ref not in fresh}
+    for _, (ref, walked) in zip(
+        track("Looking for tombstones", left), read_histories(store.records, left), strict=True
+    ):
+        fresh[ref] = (Entry(stale[ref]), False) if isinstance(walked, TooLarge) else _scan(ref, stale[ref], walked)
     return fresh
 
 
@@ -121,7 +133,7 @@ def _only_grew(objects: Objects, ref: str, old: str, new: str) -> bool:
     return False
 
 
-def _scan(ref: str, head: str, history: Sequence[Record]) -> tuple[_Entry, bool]:
+def _scan(ref: str, head: str, history: Sequence[Record]) -> tuple[Entry, bool]:
     marks = []
     for stone, named in tombstones.tombstones(ref, history):
         named = [record for record in named if record.form == "missing" or tombstones.named_objects(record)]
@@ -129,31 +141,8 @@ def _scan(ref: str, head: str, history: Sequence[Record]) -> tuple[_Entry, bool]
         marks.append(tombstones.mark(stone, named))
     explained = {target.oid for mark in marks for target in mark.targets}
     whole = all(record.form != "missing" or record.oid in explained for record in history)
-    return _Entry(head, tuple(marks)), whole
+    return Entry(head, tuple(marks)), whole
 
 
-def _whole(fresh: dict[str, tuple[_Entry, bool]]) -> dict[str, _Entry]:
-    """No ref moves when missing objects arrive, so a walk that lacked any is not kept."""
-    return {
-        ref: entry
-        for ref, (entry, whole) in fresh.items()
-        if whole and not any(target.lost for mark in entry.marks for target in mark.targets)
-    }
-
-
-def _load(store: Store, key: str) -> dict[str, _Entry]:
-    with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        file = msgspec.json.decode((store.state / "redaction.json").read_bytes(), type=_File)
-        if file.key == key and file.checksum == crc32(file.refs):
-            return _decode_entries(file.refs)
-    return {}
-
-
-def _save(store: Store, key: str, entries: dict[str, _Entry]) -> None:
-    """In place: a reader who meets a half-written file fails the checksum, and walks."""
-    with suppress(OSError, UnicodeEncodeError):
-        body = msgspec.json.encode(entries)
-        store.state.mkdir(exist_ok=True)
-        with open(os.open(store.state / "redaction.json", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            file.write(msgspec.json.encode(_File(key, crc32(body), msgspec.Raw(body))))
-            file.truncate()
+def _lacks_target(entry: Entry) -> bool:
+    return any(target.lost for mark in entry.marks for target in mark.targets)

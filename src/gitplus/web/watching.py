@@ -4,13 +4,13 @@ import os
 import time
 from zlib import crc32
 
+from gitplus.git.packed import CLOCK_STEP
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 
 # Git moves a ref by renaming a file into its folder, which changes the folder's time.
 _FOLDERS = (*ids.RECORD_REFS, ids.CONTENT_REFS, *map(os.path.dirname, (ids.CHECKPOINT_REF, ids.TRUST_LOG_REF)))
 _FILES = ("packed-refs", "reftable", "config", "objects/pack")
-_CLOCK_STEP = 2 * 10**9
 
 
 def stamp(store: Store) -> str:
@@ -23,7 +23,7 @@ def stamp(store: Store) -> str:
     paths += [f"{checkout.git_dir}/{name}" for name in ("config", "refs/heads", "reftable")]
     paths += [f"{checkout.worktree_git_dir}/{name}" for name in ("HEAD", "logs/HEAD")]
     times, now = list(map(_modified, paths)), time.time_ns()
-    return f"{crc32(repr(times).encode()):08x}{'+' * any(abs(now - one) < _CLOCK_STEP for one in times)}"
+    return f"{crc32(repr(times).encode()):08x}{'+' * any(abs(now - one) < CLOCK_STEP for one in times)}"
 
 
 def _modified(path: str) -> int:
