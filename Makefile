@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test test-actions test-collector validate-otel-contract test-agents test-ui vendor lint demo bench clean
+.PHONY: test test-actions test-collector test-mlflow validate-otel-contract test-agents test-ui vendor lint demo bench clean
 
 test: lint
 	$(BIN)/pytest -q -n auto
@@ -16,6 +16,11 @@ test-actions: $(VENV)/.dev build/actions/.installed
 
 test-collector: $(VENV)/.dev build/collector/otelcol
 	$(BIN)/pytest -q -m collector tests/collector
+
+MLFLOW ?= build/mlflow/bin/mlflow
+
+test-mlflow: $(VENV)/.dev $(MLFLOW)
+	MLFLOW=$(abspath $(MLFLOW)) $(BIN)/pytest -q -m mlflow tests/export
 
 validate-otel-contract: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/workflow
@@ -32,8 +37,8 @@ lint: $(VENV)/.dev
 demo: $(VENV)/.demo
 	@$(BIN)/python -m demo
 
-bench: $(VENV)/.dev build/mlflow/.installed
-	$(BIN)/python -m bench --mlflow build/mlflow/bin/mlflow $(ONLY)
+bench: $(VENV)/.dev $(MLFLOW)
+	$(BIN)/python -m bench --mlflow $(MLFLOW) $(ONLY)
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
@@ -42,10 +47,9 @@ $(VENV)/.dev $(VENV)/.demo $(VENV)/.ui-test: $(VENV)/.%: pyproject.toml | $(VENV
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
-build/mlflow/.installed:
+build/mlflow/bin/mlflow:
 	$(PYTHON) -m venv build/mlflow
 	build/mlflow/bin/pip install --quiet mlflow
-	touch $@
 
 AGENTS ?= @anthropic-ai/claude-code @openai/codex @google/gemini-cli @github/copilot opencode-ai
 

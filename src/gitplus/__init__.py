@@ -1,11 +1,33 @@
 """Git+, a flight recorder for AI agents. The names of `gitplus.api` are here too, and load on first use."""
 
 __version__ = "0.1.0"
-__all__ = ["GitPlusError", "Invocation", "LedgerExporter", "Session", "ToolCall", "read_session", "sessions", "usage"]
+__all__ = [
+    "GitPlusError",
+    "Invocation",
+    "LedgerExporter",
+    "Session",
+    "ToolCall",
+    "read_session",
+    "rows",
+    "sessions",
+    "usage",
+    "write_export",
+]
 
 TYPE_CHECKING = False  # Hooks import this package, and cannot afford `typing`.
 if TYPE_CHECKING:
-    from gitplus.api import GitPlusError, Invocation, LedgerExporter, Session, ToolCall, read_session, sessions, usage
+    from gitplus.api import (
+        GitPlusError,
+        Invocation,
+        LedgerExporter,
+        Session,
+        ToolCall,
+        read_session,
+        rows,
+        sessions,
+        usage,
+        write_export,
+    )
 else:
 
     def __getattr__(name):

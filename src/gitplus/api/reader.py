@@ -101,12 +101,17 @@ def usage(
 ) -> Report:
     """The sums of `git+ usage`, in which a call that two sessions hold counts once. Raises GitPlusError."""
     with Reader(open_store(repo)) as reader:
-        return report(Index(reader), by, parse_moment(since) if isinstance(since, str) else since)
+        return report(Index(reader), by, moment(since))
 
 
 def open_store(repo: Place) -> Store:
     """The store of the repository at `repo`."""
     return Store.open(None if repo is None else Path(repo))
+
+
+def moment(given: datetime | str | None, *, end: bool = False) -> datetime | None:
+    """A time, which may be written as for `--since`."""
+    return parse_moment(given, end=end) if isinstance(given, str) else given
 
 
 def _invocation(row: projection.Invocation) -> Invocation:
