@@ -31,7 +31,7 @@ def of_invocation(row: Invocation, call: trace.InvocationTelemetry) -> Telling:
     operation = call.operation.name if call.operation and call.operation.name in names else names[0]
     model, response, usage = call.model or trace.Model(), call.response or trace.Response(), call.usage
     first_chunk = call.timing.first_chunk_ms if call.timing else None
-    told = _setting(call, row.lane) | {
+    told: Told = _setting(call, row.lane) | {
         "gen_ai.operation.name": operation,
         "gen_ai.provider.name": model.provider,
         "gen_ai.request.model": model.requested,

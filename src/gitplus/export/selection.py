@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gitplus.audit import usage
 from gitplus.audit.copied import copied
-from gitplus.audit.finding import Heads, all_sessions, find_session, no_sessions
+from gitplus.audit.finding import Heads, find_session, heads_of, newest_first, no_sessions
 from gitplus.audit.index import Index
 from gitplus.audit.listing import Filter, chosen
 from gitplus.audit.projection import Invocation, Operation
@@ -65,7 +65,7 @@ def parts(store: Store, wanted: Selection, tally: Exported) -> Iterator[Part]:
     """The chosen sessions, oldest first. A wrong choice raises BadInput now, and not at the first step."""
     if wanted.since and wanted.until and wanted.since.timestamp() >= wanted.until.timestamp():
         raise BadInput("The time to export ends before it begins", "Give an --until that is later than --since.")
-    if not (heads := all_sessions(store)):
+    if not (heads := heads_of(store)):
         raise no_sessions(store)
     with Reader(store) as reader:
         return _read(store, _names(reader, heads, wanted), heads, wanted, tally)
@@ -90,7 +90,8 @@ def _names(reader: Reader, heads: Heads, wanted: Selection) -> list[str]:
     if wanted.since and not wanted.sessions:
         # A writer's clock may be behind its agent's, so the index has the last word on calls.
         names &= _written_since(store, heads, wanted.since).union(usage.report(index, "session", wanted.since).rows)
-    return [*sorted(names - heads.keys()), *(name for name in reversed(heads) if name in names)]
+    present = {name: heads[name] for name in names & heads.keys()}
+    return [*sorted(names - heads.keys()), *reversed(newest_first(store, present))]
 
 
 def _written_since(store: Store, heads: Heads, since: datetime) -> set[str]:
@@ -105,7 +106,7 @@ def _read(store: Store, names: list[str], heads: Heads, wanted: Selection, tally
         copies = copied(index := Index(reader))
         for name, session in zip(track("Exporting sessions", names), reader.sessions(names), strict=True):
             if session.trace_head and session.trace_head != heads.get(name, ("", ""))[1]:
-                heads, copies = all_sessions(store), copied(index)  # It has grown since we asked.
+                heads, copies = heads_of(store), copied(index)  # It has grown since we asked.
             if any(problem.kind.is_damage for problem in session.problems):
                 tally.damaged.append(name)
             part = _choose(session, copies.get(name, set()), wanted, tally)
