@@ -16,27 +16,32 @@ from demo.model_server import ModelServer, Reply, Tool
 from demo.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
+CHANGES = "- Load plugins on first use\n- Save drafts before the window closes\n"
+NOTES = "Version 2 starts faster, and no longer loses drafts.\n"
 SCRIPT = [
     Reply("I will read the changes first.", tool=Tool("read_file", {"path": "CHANGES.md"})),
     Reply("Rate limit reached.", status=429),
-    Reply("Version 2 starts twice as fast, and", cut_short=True),
-    Reply("no longer loses drafts."),
+    Reply("Now the notes.", tool=Tool("write_file", {"path": "NOTES.md", "text": NOTES})),
+    Reply("The notes are in", cut_short=True),
+    Reply("NOTES.md."),
 ]
 
 
 def show(workspace: Workspace, command: str) -> None:
     print(f"\n$ {command}", flush=True)
-    subprocess.run(shlex.split(command), cwd=workspace.repo, env=workspace.env | {"GIT_PAGER": "cat"}, check=True)
+    colours = {name: os.environ[name] for name in ("NO_COLOR", "TERM") if name in os.environ}
+    subprocess.run(shlex.split(command), cwd=workspace.repo, env=workspace.env | {"GIT_PAGER": "cat"} | colours, check=True)
 
 
 def main(parent: Path) -> int:
     parent.mkdir(parents=True, exist_ok=True)
-    files = {"agent.py": (HERE / "agent.py").read_text(), "CHANGES.md": "- Start faster\n- Keep drafts\n"}
+    files = {"agent.py": (HERE / "agent.py").read_text(), "CHANGES.md": CHANGES}
     workspace = Workspace(Path(tempfile.mkdtemp(prefix="run-", dir=parent.resolve())), files)
     with ModelServer(SCRIPT) as server:
         workspace.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "made-up"}
-        show(workspace, "git+ run -- python agent.py")
+        show(workspace, "git+ run --tap -- python agent.py")
     show(workspace, "git+ session show --audit")
+    show(workspace, "git+ why NOTES.md:1")
 
     if found := differences([asdict(call) for call in server.ledger], workspace.audit()):
         print("\nThe audit differs from the model server's ledger:", *found, sep="\n  ", file=sys.stderr)

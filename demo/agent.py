@@ -14,10 +14,12 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.util.genai.handler import TelemetryHandler
 
 MODEL = "gpt-5-mini"
-READ_FILE = {
-    "type": "function",
-    "function": {"name": "read_file", "parameters": {"type": "object", "properties": {"path": {"type": "string"}}}},
+FUNCTIONS = {
+    "read_file": lambda path: Path(path).read_text(),
+    "write_file": lambda path, text: f"Wrote {Path(path).write_text(text)} characters.",
 }
+PARAMETERS = {"type": "object", "properties": {"path": {"type": "string"}, "text": {"type": "string"}}}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": PARAMETERS}} for name in FUNCTIONS]
 
 
 def instrument() -> TelemetryHandler:
@@ -32,10 +34,10 @@ def instrument() -> TelemetryHandler:
 def ask(client: OpenAI, messages: list) -> ChatCompletion:
     """Retry once, here: a retry inside the SDK is invisible to its instrumentation."""
     try:
-        return client.chat.completions.create(model=MODEL, messages=messages, tools=[READ_FILE])
+        return client.chat.completions.create(model=MODEL, messages=messages, tools=TOOLS)
     except RateLimitError:
         print("agent: rate limited, trying again")
-        return client.chat.completions.create(model=MODEL, messages=messages, tools=[READ_FILE])
+        return client.chat.completions.create(model=MODEL, messages=messages, tools=TOOLS)
 
 
 def main() -> None:
@@ -50,7 +52,7 @@ def main() -> None:
             for call in choice.message.tool_calls or ():
                 with telemetry.tool(call.function.name, tool_type="function") as tool:
                     tool.tool_call_id = call.id
-                    text = Path(json.loads(call.function.arguments)["path"]).read_text()
+                    text = FUNCTIONS[call.function.name](**json.loads(call.function.arguments))
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
             if choice.finish_reason == "length":
                 messages.append({"role": "user", "content": "Go on."})

@@ -21,7 +21,8 @@ def test_the_demo_prints_an_audit_that_equals_the_servers_ledger(tmp_path):
     audit = done.stdout.partition("$ git+ session show --audit")[2]
     assert "read_file" in audit
     assert "length" in audit
-    assert "The audit equals the model server's ledger: 4 calls" in audit
+    assert "The audit equals the model server's ledger: 5 calls" in audit
+    assert "shown      CHANGES.md" in audit.partition("$ git+ why")[2]
     program, *words, repo = shlex.split(audit.splitlines()[-1])
     assert words == ["ui", "--repo"]
     assert all((Path(__file__).parents[1] / path).exists() for path in (program, f"{repo}/.git/refs/hub"))
