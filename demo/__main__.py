@@ -30,7 +30,9 @@ SCRIPT = [
 def show(workspace: Workspace, command: str) -> None:
     print(f"\n$ {command}", flush=True)
     colours = {name: os.environ[name] for name in ("NO_COLOR", "TERM") if name in os.environ}
-    subprocess.run(shlex.split(command), cwd=workspace.repo, env=workspace.env | {"GIT_PAGER": "cat"} | colours, check=True)
+    subprocess.run(
+        shlex.split(command), cwd=workspace.repo, env=workspace.env | {"GIT_PAGER": "cat"} | colours, check=True
+    )
 
 
 def main(parent: Path) -> int:

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and every command is in it."""
+"""The manual's links lead somewhere, its command lines parse, and its reference is current."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,12 @@ from pathlib import Path
 import click
 
 from gitplus.cli.app import app
+from scripts import reference
+from tests.cli.command_lines import fault_in, lines_in
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def anchors(page):
@@ -33,9 +36,36 @@ def test_every_link_leads_to_a_page_and_a_heading():
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links(ROOT / "README.md")}
+    assert set(ROOT.glob("docs/**/*.md")) <= {path for path, _ in links(ROOT / "README.md")}
 
 
-def test_every_command_is_in_the_manual():
-    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    assert [name for name in app.list_commands(click.Context(app)) if f"git+ {name}" not in manual] == []
+def test_every_command_is_in_the_manual_beyond_the_reference():
+    manual = "".join(page.read_text() for page in PAGES if page != reference.PAGE)
+    assert [
+        name for name in app.list_commands(click.Context(app)) if not re.search(rf"git\+ (help )?{name}", manual)
+    ] == []
+
+
+def test_the_command_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "Run: python scripts/reference.py"
+
+
+def test_every_command_line_parses():
+    faults, parsed = [], 0
+    for page in set(PAGES) - {ROOT / "CHANGELOG.md"}:
+        text = page.read_text()
+        scripts = [body for kind, body in FENCED.findall(text) if kind in ("sh", "console", "yaml")]
+        mentions = re.findall(r"`([^`]+)`", FENCED.sub("", text))
+        for pieces, whole in ((scripts, True), ([" ".join(mention.split()) for mention in mentions], False)):
+            for words in (words for piece in pieces for words in lines_in(piece)):
+                parsed += 1
+                if fault := fault_in(words, whole=whole):
+                    faults.append(f"{page.name}: git+ {' '.join(words)}: {fault}")
+    assert faults == []
+    assert parsed > 300
+
+
+def test_every_make_target_exists():
+    rules = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    named = {target for page in PAGES for target in re.findall(r"(?:`|^|\$ )make ([\w-]+)", page.read_text(), re.M)}
+    assert {"demo", "test"} <= named <= set(rules)

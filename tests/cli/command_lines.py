@@ -9,17 +9,8 @@ import click
 
 from gitplus.cli.app import app
 
-_START = re.compile(r"(?:^|[|&;(`]|\$ |\b(?:run:|exec) )[ \t]*git\+ (?=([^\n]*))", re.MULTILINE)
+_START = re.compile(r"(?:^|[|&;()]|\$ |\b(?:run:|exec) )[ \t]*git\+ (?=([^\n]*))", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"'\[?[A-Z][A-Z_.|-]*\]?'|\$")
-
-
-def every_command(command=app, words=()):
-    """Each command and group below `git+`, with the words that name it."""
-    context = click.Context(command)
-    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
-        inner = command.get_command(context, name)
-        yield (*words, name), inner
-        yield from every_command(inner, (*words, name))
 
 
 def lines_in(script):

@@ -8,7 +8,8 @@ import pytest
 
 from gitplus.cli.app import app
 from gitplus.cli.overview import MEANT, PLANES
-from tests.cli.command_lines import every_command, fault_in, lines_in
+from scripts.reference import every_command
+from tests.cli.command_lines import fault_in, lines_in
 
 COMMANDS = dict(every_command())
 

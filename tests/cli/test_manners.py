@@ -8,12 +8,12 @@ import signal
 
 import pytest
 
-from tests.cli.command_lines import every_command
+from scripts.reference import every_command
 from tests.cli.screen import shown
 from tests.support import otlp
 from tests.support.sandbox import Sandbox
 
-NOT_READERS = {"import", "workflow outcomes"}
+NOT_READERS = {"import", "store move", "workflow outcomes"}
 READERS = [
     name
     for words, command in every_command()
