@@ -83,6 +83,7 @@ def test_the_readme_and_each_guide_in_turn(tmp_path):
     developer.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", developer.home / "teammate")
     printed = follow(developer, "docs/guides/platform.md")
     assert not lacking(printed, "roots 2 keys", "conforms at Level 2", "up to date", "claude 2 200", "Each commit must")
+    assert (developer.home / "calls.csv").read_text().count("gpt-4o") >= 2
     assert "PRIVATE KEY" in (developer.home / "secret-GITPLUS_KEY").read_text()
 
     printed = follow(developer, "docs/guides/agent-author.md")

@@ -16,7 +16,7 @@ PLANES = {
         "usage": "Sum tokens and cost",
         "search": "Find sessions by words, files, tools and errors",
         "ui": "Read it all in a browser",
-        "export": "Write records to a file for other tools",
+        "export": "Write calls as Parquet, CSV, JSON Lines, OTLP or a web page",
         "content": "Show the text that a record names",
     },
     "Work": {
