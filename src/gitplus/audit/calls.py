@@ -11,7 +11,7 @@ import msgspec
 from gitplus.audit import duplicates, tapped
 from gitplus.audit.ancestry import Ancestry, by_span
 from gitplus.audit.duplicates import Call, token_pair
-from gitplus.audit.sightings import Seen, Thing, interval, own_span
+from gitplus.audit.sightings import Seen, Thing, conversation_of, end_of, failed, interval, own_span, start_of
 from gitplus.records.trace import (
     RUN_TOTALS_MAPPING,
     AgentOperation,
@@ -50,7 +50,7 @@ def stand_ins(runs: list[Run], calls: list[Call], ancestry: Ancestry) -> dict[Ru
     for call in calls:
         trace = call.fact.capture.trace_id if call.fact.capture else None
         if trace is None or ancestry.is_broken(call.fact):
-            adrift[trace].append((interval(call.fact) or (0, 0))[1])
+            adrift[trace].append(end_of(call.fact))
     for ends in adrift.values():
         ends.sort()
     empty = [run for run in totals if own_span(run.fact) not in occupied and not _may_hold(run, adrift)]
@@ -69,7 +69,7 @@ def _summing_their_neighbours(totals: list[Run], inner: list[Thing[Any]], ancest
     starts: defaultdict[str | None, list[int]] = defaultdict(list)
     for thing in inner:
         if thing not in jobs and thing.fact.capture and not ancestry.enclosing(thing, owners):
-            starts[thing.fact.capture.trace_id].append((interval(thing.fact) or (0, 0))[0])
+            starts[thing.fact.capture.trace_id].append(start_of(thing.fact))
     for times in starts.values():
         times.sort()
     return {run for run in jobs if run.fact.capture and _any_during(run, starts[run.fact.capture.trace_id])}
@@ -92,8 +92,8 @@ def _with_attempts(calls: list[Call], tries: list[Try]) -> list[Call]:
         return calls
     timeline: defaultdict[str | None, list[Thing[Any]]] = defaultdict(list)
     things: list[Thing[Any]] = [*tries, *calls]
-    for thing in sorted(things, key=lambda thing: (interval(thing.fact) or (0, 0))[1]):
-        timeline[thing.fact.conversation.external_id if thing.fact.conversation else None].append(thing)
+    for thing in sorted(things, key=lambda thing: end_of(thing.fact)):
+        timeline[conversation_of(thing.fact)].append(thing)
     found = [call for events in timeline.values() for call in _along(events)]
     return sorted(found, key=lambda call: call.first.position)
 
@@ -115,7 +115,7 @@ def _along(events: list[Thing[Any]]) -> Iterator[Call]:
 
 def _is_retry(earlier: InvocationAttempt, later: InvocationAttempt) -> bool:
     error = earlier.outcome.error_type or ""
-    final = earlier.outcome.status != "error" or (error.startswith("4") and error not in _RETRIED_CLIENT_ERRORS)
+    final = not failed(earlier) or (error.startswith("4") and error not in _RETRIED_CLIENT_ERRORS)
     traces = {fact.capture.trace_id for fact in (earlier, later) if fact.capture and fact.capture.trace_id}
     return not final and len(traces) < 2
 
@@ -135,7 +135,7 @@ def _retried(call: Call, series: list[Try]) -> Call:
 
 def _unanswered(series: list[Try]) -> Call:
     last = series[-1].fact
-    outcome = last.outcome if last.outcome.status == "error" else None
+    outcome = last.outcome if failed(last) else None
     return _retried(Thing(InvocationTelemetry(outcome=outcome, **_shared(last, "model")), []), series)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from gitplus.audit.duplicates import Call, issued_ids
-from gitplus.audit.sightings import SpanKey, Thing, interval, own_span, parent_span
+from gitplus.audit.sightings import SpanKey, Thing, own_span, parent_span, start_of
 from gitplus.records.trace import ToolOperation
 
 TOOL_STOPS = frozenset({"tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"})
@@ -45,4 +45,4 @@ class Causes:
 
 
 def _start(thing: Thing[Any]) -> int:
-    return (interval(thing.fact) or (0, 0))[0]
+    return start_of(thing.fact)

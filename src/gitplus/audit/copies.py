@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 
 from gitplus.audit.duplicates import issued_ids, token_pair
-from gitplus.audit.sightings import interval, own_span
+from gitplus.audit.sightings import failed, interval, own_span
 from gitplus.records.trace import TRANSCRIPT, InvocationTelemetry
 
 _COLUMNS = """(session TEXT, place INTEGER, key INTEGER, live INTEGER, source INTEGER, sure INTEGER,
@@ -60,7 +60,6 @@ _HELD = " UNION ".join(
 def keys(session: str, place: int, call: InvocationTelemetry, sightings: Iterable[InvocationTelemetry]) -> set[Key]:
     """What another session's copy of a call would share with it. `call` is its sightings merged."""
     pair, found = token_pair(call), set[Key]()
-    failed = bool(call.outcome and call.outcome.status == "error")
     for fact in sightings:
         capture = fact.capture
         live = not capture or capture.signal != TRANSCRIPT
@@ -70,20 +69,20 @@ def keys(session: str, place: int, call: InvocationTelemetry, sightings: Iterabl
         if (span := own_span(fact)) or (end and not names):
             names.append((span or (fact.timing and fact.timing.end_unix_nano, pair), False))
         if call.conversation:
-            names += _in_conversation(call.conversation.external_id, pair, failed, live, end)
+            names += _in_conversation(call.conversation.external_id, pair, failed(call), live, end)
         taken, made = pair or (None, -1)
         found.update((session, place, digest(n), live, source, sure, start, end, taken, made) for n, sure in names)
     return found
 
 
 def _in_conversation(
-    conversation: str, pair: tuple[int, int] | None, failed: bool, live: bool, end: int
+    conversation: str, pair: tuple[int, int] | None, in_error: bool, live: bool, end: int
 ) -> Iterator[tuple[object, bool]]:
     """Codex's telemetry has no ids, and no counts for a call that was cut short: then only its time is left."""
     if pair:
         yield (conversation, pair), True
     if end and not (pair and live):
-        yield from (((conversation, failed, (end + step * live) // _SECOND), False) for step in (-_SLACK, _SLACK))
+        yield from (((conversation, in_error, (end + step * live) // _SECOND), False) for step in (-_SLACK, _SLACK))
 
 
 def remember(database: sqlite3.Connection, session: str, rows: Iterable[Key]) -> None:

@@ -10,7 +10,19 @@ from typing import Any, Generic
 
 from gitplus.audit.ancestry import Ancestry, by_span
 from gitplus.audit.merging import merged
-from gitplus.audit.sightings import S, Seen, SpanKey, Thing, duration, interval, own_span, parent_span
+from gitplus.audit.sightings import (
+    CLOCK_STEP,
+    S,
+    Seen,
+    SpanKey,
+    Thing,
+    duration,
+    end_of,
+    failed,
+    interval,
+    own_span,
+    parent_span,
+)
 from gitplus.records.trace import AgentOperation, InvocationTelemetry, Sighting, ToolOperation
 
 Call = Thing[InvocationTelemetry]
@@ -18,7 +30,6 @@ Call = Thing[InvocationTelemetry]
 _SECOND = 1_000_000_000
 _SAME_USAGE_WITHIN = 5 * _SECOND
 _SAME_PRODUCER_WITHIN = _SECOND
-_CLOCK_STEP = 2_000_000  # Some SDKs round times to a millisecond.
 _NEIGHBOURS = 16
 
 
@@ -100,7 +111,7 @@ def _logs_its_span(log: Seen[S], span: Seen[S]) -> bool:
 
 def _unite_namesakes(groups: _Groups[S], namesakes: list[Seen[S]]) -> None:
     """Local servers and mocks reuse ids, so two spans with one id must also have been open at the same time."""
-    namesakes.sort(key=lambda seen: (interval(seen.fact) or (0, 0))[1])
+    namesakes.sort(key=lambda seen: end_of(seen.fact))
     for place, seen in enumerate(namesakes):
         for earlier in reversed(namesakes[max(0, place - _NEIGHBOURS) : place]):
             if groups.of(earlier) is groups.of(seen):
@@ -192,7 +203,7 @@ def _neighbours(calls: list[Call]) -> Iterator[tuple[int, Call, Call]]:
 
 def _twins(one: InvocationTelemetry, other: InvocationTelemetry) -> bool:
     a, b = interval(one) or (0, 0), interval(other) or (0, 0)
-    nested = any(x[0] - _CLOCK_STEP <= y[0] and y[1] <= x[1] + _CLOCK_STEP for x, y in ((a, b), (b, a)))
+    nested = any(x[0] - CLOCK_STEP <= y[0] and y[1] <= x[1] + CLOCK_STEP for x, y in ((a, b), (b, a)))
     two_spans = all(own_span(fact) and duration(fact) for fact in (one, other))
     if token_pair(one) and token_pair(other):
         return nested or not two_spans
@@ -225,10 +236,6 @@ def _answered(call: InvocationTelemetry) -> bool | None:
     if token_pair(call) or _response_id(call):
         return None if failed(call) else True
     return {"error": False, "ok": True}.get(call.outcome.status) if call.outcome else None
-
-
-def failed(call: InvocationTelemetry) -> bool:
-    return call.outcome is not None and call.outcome.status == "error"
 
 
 def _response_id(call: InvocationTelemetry) -> str | None:

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from gitplus.audit.presence import Edit
 from gitplus.audit.projection import Invocation, Operation, Projection
-from gitplus.audit.sightings import interval
+from gitplus.audit.sightings import end_of, place_of, start_of
 from gitplus.context.trees import FOLDER, Absent, Entry, Mismatch, Trees
 from gitplus.records import ids, trace
 from gitplus.records.context_pack import raw_path, spell_path
@@ -27,7 +27,7 @@ def attach(projection: Projection, trees: Trees) -> None:
     operations.sort(key=lambda found: found[0].thing.first.position)
     moves = [(op, fact, row) for op, row in operations if type(fact := op.thing.fact) is trace.WorkspaceTransition]
     stages = [(tree, list(group)) for tree, group in groupby(sorted(filter(_view, rows), key=_made), _view)]
-    if moves and not (stages and (interval(moves[-1][1]) or (0, 0))[1] < _made(stages[-1][1][-1])):
+    if moves and not (stages and end_of(moves[-1][1]) < _made(stages[-1][1][-1])):
         stages.append((moves[-1][1].after_tree, []))
 
     seen: defaultdict[tuple[str, str | None], list[tuple[Edit, Invocation]]] = defaultdict(list)
@@ -37,10 +37,9 @@ def attach(projection: Projection, trees: Trees) -> None:
             edit.uncertain = uncertain
             row.edits.append(edit)
             seen[edit.path, edit.after].append((edit, row))
-    tools = {(one.record, one.index): op for op, _ in operations for one in op.thing.sightings}
+    tools: dict[object, Operation] = {(one.record, one.index): op for op, _ in operations for one in op.thing.sightings}
     for move, fact, asker in moves:
-        named = fact.operation
-        tool = tools.get((named.record, named.index) if isinstance(named, trace.Locator) else (named or "", None))
+        tool = tools.get(place_of(fact.operation))
         for edit in _between(trees, fact.before_tree, fact.after_tree):
             home, edit.uncertain = _last_before(rows, tool or move), True
             if twins := seen[edit.path, edit.after]:
@@ -70,7 +69,7 @@ def _continued(earlier: list[Invocation], later: list[Invocation]) -> tuple[Invo
 
 
 def _made(row: Invocation) -> int:
-    return ((row.exposure and interval(row.exposure.fact)) or (0, 0))[0]
+    return start_of(row.exposure.fact) if row.exposure else 0
 
 
 def _last_before(rows: Sequence[Invocation], operation: Operation) -> Invocation | None:

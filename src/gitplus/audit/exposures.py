@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from gitplus.audit.duplicates import Call, failed, issued_ids, token_pair
-from gitplus.audit.sightings import Thing, interval, own_span, parent_span
-from gitplus.records.trace import REQUEST_LOG, ContextExposure, Sighting
+from gitplus.audit.duplicates import Call, issued_ids, token_pair
+from gitplus.audit.sightings import Thing, conversation_of, failed, interval, own_span, parent_span
+from gitplus.records.trace import REQUEST_LOG, ContextExposure
 
 Exposure = Thing[ContextExposure]
 _LOG_LAG = 10**9  # An agent may write a request to its log a little after it has sent it.
@@ -63,7 +63,7 @@ def _call_keys(call: Call) -> Iterator[tuple[str, Hashable]]:
         if span := own_span(seen.fact):
             yield "span", span
     yield from ((f"{kind}-id", name) for kind, name in issued_ids(call.fact))
-    if (conversation := _conversation(call.fact)) and (tokens := token_pair(call.fact)):
+    if (conversation := conversation_of(call.fact)) and (tokens := token_pair(call.fact)):
         yield "usage", (conversation, tokens)
 
 
@@ -72,7 +72,7 @@ def _exposure_keys(fact: ContextExposure) -> Iterator[tuple[str, Hashable]]:
     if answer := fact.answer:
         yield "response-id", answer.response_id
         yield "request-id", answer.request_id
-        yield "usage", (_conversation(fact), (answer.input_tokens, answer.output_tokens))
+        yield "usage", (conversation_of(fact), (answer.input_tokens, answer.output_tokens))
     if fact.capture and fact.capture.transport == REQUEST_LOG:
         yield "span", parent_span(fact)
 
@@ -80,12 +80,10 @@ def _exposure_keys(fact: ContextExposure) -> Iterator[tuple[str, Hashable]]:
 def _may_be_of(fact: ContextExposure, call: Call) -> bool:
     """For a logged request that got no ids, and a call that failed or was tried again."""
     made, lasted = interval(fact), interval(call.fact)
-    if not (made and lasted and fact.capture and fact.capture.transport == REQUEST_LOG and _conversation(fact)):
+    if not (made and lasted and fact.capture and fact.capture.transport == REQUEST_LOG and conversation_of(fact)):
         return False
     if fact.answer and (failed(call.fact) or token_pair(call.fact) or issued_ids(call.fact)):
         return False
-    return _conversation(fact) == _conversation(call.fact) and lasted[0] - _LOG_LAG <= made[0] <= lasted[1] + _LOG_LAG
-
-
-def _conversation(fact: Sighting) -> str | None:
-    return fact.conversation.external_id if fact.conversation else None
+    return (
+        conversation_of(fact) == conversation_of(call.fact) and lasted[0] - _LOG_LAG <= made[0] <= lasted[1] + _LOG_LAG
+    )

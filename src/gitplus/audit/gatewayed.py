@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +9,13 @@ from msgspec.structs import replace
 
 from gitplus.audit.duplicates import identify
 from gitplus.audit.merging import merged
-from gitplus.audit.sightings import Seen, Thing, duration, interval
+from gitplus.audit.pairing import LOG_SLACK, Offer, nearest, overlap, pair_off
+from gitplus.audit.sightings import Seen, Thing, duration, end_of
 from gitplus.records.trace import GATEWAY_SCOPE, ToolOperation
 
 Tool = Thing[ToolOperation]
 _NEIGHBOURS = 32
 _SLACK = 50_000_000  # Agents round their times, and their clocks drift from the system's.
-_LOG_SLACK = 10**9  # A log that gives only its call's end comes a little after the answer has passed.
 _UNNAMED = ("mcp_tool", "unknown")
 """Claude Code hides the names of MCP tools by default."""
 
@@ -27,12 +26,8 @@ def tool_calls(sightings: Sequence[Seen[ToolOperation]]) -> list[Tool]:
     tools = identify([seen for seen in sightings if not _from_gateway(seen)])
     if not passed:
         return tools
-    twins: dict[Tool, Tool] = {}
-    taken: set[Tool] = set()
-    for *_, tool, call in sorted(_offers(tools, passed), key=lambda offer: offer[:4]):
-        if tool not in twins and call not in taken:
-            twins[tool] = call
-            taken.add(call)
+    twins = pair_off(_offers(tools, passed))
+    taken = set(twins.values())
     found = [_united(tool, twins[tool]) if tool in twins else tool for tool in tools]
     return sorted([*found, *(call for call in passed if call not in taken)], key=lambda tool: tool.first.position)
 
@@ -41,10 +36,10 @@ def _from_gateway(seen: Seen[ToolOperation]) -> bool:
     return seen.fact.capture is not None and seen.fact.capture.producer == GATEWAY_SCOPE
 
 
-def _offers(tools: list[Tool], passed: list[Tool]) -> Iterator[tuple[int, int, int, int, Tool, Tool]]:
+def _offers(tools: list[Tool], passed: list[Tool]) -> Iterator[Offer[Tool, Tool]]:
     """By the model's id for the call, then by name, then as having none; always overlapping, and closest first."""
     holders: defaultdict[tuple[int, str], list[Tool]] = defaultdict(list)
-    for tool in sorted(tools, key=_end):
+    for tool in sorted(tools, key=lambda tool: end_of(tool.fact)):
         told = tool.fact.tool
         keys = [(2, "")] if told.name in _UNNAMED else [(1, ending) for ending in _endings(told.name)]
         for key in [*keys, (0, told.call_id or "")]:
@@ -53,11 +48,13 @@ def _offers(tools: list[Tool], passed: list[Tool]) -> Iterator[tuple[int, int, i
         told = call.fact.tool
         names = [(1, "_".join(_words(told.name))), (1, _digest(told.name)), (2, "")]
         for key in [(0, told.call_id), *names] if told.call_id else names:
-            near = holders.get(key, [])
-            place = bisect_left(near, _end(call), key=_end)
-            for tool in near[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]:
-                if _overlap(tool.fact, call.fact, named=key[0] == 0):
-                    yield key[0], abs(_end(tool) - _end(call)), tool.first.position, call.first.position, tool, call
+            for tool in nearest(holders.get(key, []), call.fact, _NEIGHBOURS):
+                named = key[0] == 0
+                if overlap(
+                    tool.fact, call.fact, _SLACK if duration(tool.fact) and not named else LOG_SLACK, untimed=named
+                ):
+                    gap = abs(end_of(tool.fact) - end_of(call.fact))
+                    yield Offer((key[0], gap, tool.first.position, call.first.position), tool, call)
 
 
 def _digest(name: str) -> str:
@@ -75,14 +72,6 @@ def _endings(name: str) -> list[str]:
     return ["_".join(words[first:]) for first in range(len(words))]
 
 
-def _overlap(own: ToolOperation, call: ToolOperation, named: bool) -> bool:
-    a, b = interval(own), interval(call)
-    if a is None or b is None:
-        return named
-    slack = _SLACK if duration(own) and not named else _LOG_SLACK
-    return a[0] <= b[1] + slack and b[0] <= a[1] + slack
-
-
 def _united(tool: Tool, call: Tool) -> Tool:
     """The agent's account places the call in its trace. The gateway adds what that lacks, and any failure."""
     own, seen = tool.fact, call.fact
@@ -92,7 +81,3 @@ def _united(tool: Tool, call: Tool) -> Tool:
     told = replace(own.tool, name=name, kind=own.tool.kind or seen.tool.kind)
     fact = replace(own, tool=told, outcome=outcome, result=own.result or seen.result)
     return Thing(fact, sorted([*tool.sightings, *call.sightings], key=lambda one: one.position))
-
-
-def _end(tool: Tool) -> int:
-    return (interval(tool.fact) or (0, 0))[1]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from gitplus.audit.ancestry import Ancestry, by_span
-from gitplus.audit.sightings import Thing
+from gitplus.audit.sightings import Thing, conversation_of
 from gitplus.records.document import Document
 from gitplus.records.trace import AgentOperation, InvocationTelemetry, ToolOperation
 
@@ -83,7 +83,7 @@ def _places(things: Sequence[Thing[Any]], ancestry: Ancestry) -> dict[Thing[Any]
 def _place(thing: Thing[Any], around: _Place | None) -> _Place:
     fact, outer = thing.fact, around or _Place()
     name, instance = (fact.agent.name or fact.agent.id, fact.agent.instance) if fact.agent else (None, None)
-    conversation = fact.conversation.external_id if fact.conversation else outer.conversation
+    conversation = conversation_of(fact) or outer.conversation
     is_run = isinstance(fact, AgentOperation)
     is_agent = is_run and fact.operation.name == "invoke_agent"
     if is_agent and outer.in_agent and not instance:

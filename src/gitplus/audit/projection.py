@@ -16,7 +16,7 @@ from gitplus.audit.gatewayed import tool_calls
 from gitplus.audit.lanes import Lane
 from gitplus.audit.presence import Edit, Shown
 from gitplus.audit.prices import Cost
-from gitplus.audit.sightings import Seen, Thing
+from gitplus.audit.sightings import Seen, Thing, place_of
 from gitplus.records import trace
 from gitplus.records.document import Fact
 from gitplus.trust.verdicts import Verdict
@@ -143,7 +143,7 @@ def _attach(operations: list[Operation], rows: dict[Call, Invocation]) -> list[O
     for operation in operations:
         fact = operation.thing.fact
         if isinstance(fact, trace.WorkspaceTransition) and (tool := fact.operation):
-            cause = tools.get((tool.record, tool.index) if isinstance(tool, trace.Locator) else (tool, None))
+            cause = tools.get(place_of(tool))
             if cause:
                 _note_mutation(cause.thing, fact)
                 if cause in homes:

@@ -8,11 +8,13 @@ import msgspec
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.record import Record
-from gitplus.records.trace import Batch, Sighting
+from gitplus.records.trace import Batch, Locator, Outcome, Reference, Sighting
 
 F = TypeVar("F", bound=Fact, covariant=True)
 S = TypeVar("S", bound=Sighting)
 
+CLOCK_STEP = 2_000_000
+"""Nanoseconds. Some SDKs round times to a millisecond."""
 SpanKey = tuple[str, str]
 """A trace id and a span id."""
 
@@ -78,11 +80,35 @@ def parent_span(fact: Sighting) -> SpanKey | None:
     return (capture.trace_id or "", parent) if capture and parent else None
 
 
+def conversation_of(fact: Sighting) -> str | None:
+    return fact.conversation.external_id if fact.conversation else None
+
+
+def failed(fact: Fact | None) -> bool:
+    """Whether it has an outcome, and that is an error."""
+    outcome: Outcome | None = getattr(fact, "outcome", None)
+    return outcome is not None and outcome.status == "error"
+
+
+def place_of(reference: Reference | None) -> tuple[str | None, int | None]:
+    """The `record` and `index` of the fact that another names."""
+    return (reference.record, reference.index) if isinstance(reference, Locator) else (reference, None)
+
+
 def interval(fact: Sighting) -> tuple[int, int] | None:
     """When it started and ended. If only one of the two is known, it stands for both."""
     timing = fact.timing
     end = timing and (timing.end_unix_nano or timing.start_unix_nano)
     return (min(timing.start_unix_nano or end, end), end) if timing and end else None
+
+
+def start_of(fact: Sighting) -> int:
+    """A time to sort by: 0 if none is known."""
+    return (interval(fact) or (0, 0))[0]
+
+
+def end_of(fact: Sighting) -> int:
+    return (interval(fact) or (0, 0))[1]
 
 
 def duration(fact: Sighting) -> int | None:

@@ -1,19 +1,18 @@
 """Adds what the tap saw to the calls that telemetry reported. The tap records each HTTP request on its own."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from gitplus.audit.duplicates import Call, contradict, failed, issued_ids, token_pair
+from gitplus.audit.duplicates import Call, contradict, issued_ids, token_pair
 from gitplus.audit.merging import merged
-from gitplus.audit.sightings import Seen, Thing, interval
+from gitplus.audit.pairing import LOG_SLACK, Offer, nearest, overlap, pair_off
+from gitplus.audit.sightings import Seen, Thing, end_of, failed, interval
 from gitplus.records.trace import TAP, Attempt, InvocationTelemetry, Timing
 
 Request = Seen[InvocationTelemetry]
 _NEIGHBOURS = 8
-_SLACK = 10**9  # A log that gives only its call's end comes a little after the reply has passed.
 
 
 def is_request(seen: Request) -> bool:
@@ -24,7 +23,7 @@ def add(calls: list[Call], requests: Sequence[Request]) -> list[Call]:
     """A request is the call that reported it. Failed ones that none did are attempts at the call of their exposure."""
     if not requests:
         return calls
-    twins = _twins(calls, requests)
+    twins = pair_off(_offers(calls, requests))
     paired = set(twins.values())
     found = [call for call in calls if call not in paired]
     earlier: defaultdict[str | None, list[Request]] = defaultdict(list)
@@ -38,31 +37,21 @@ def add(calls: list[Call], requests: Sequence[Request]) -> list[Call]:
     return sorted(found, key=lambda call: call.first.position)
 
 
-def _twins(calls: list[Call], requests: Sequence[Request]) -> dict[int, Call]:
+def _offers(calls: list[Call], requests: Sequence[Request]) -> Iterator[Offer[int, Call]]:
     """By the provider's ids, then by equal usage, then as having none; always overlapping, and closest first."""
     holders: defaultdict[Hashable, list[Call]] = defaultdict(list)
-    for call in sorted(calls, key=lambda call: _end(call.fact)):
+    for call in sorted(calls, key=lambda call: end_of(call.fact)):
         for key in _keys(call.fact):
             holders[key].append(call)
-    offers = []
     for request in requests:
         fact = request.fact
         # A call may have been reported without the usage that the tap saw.
         for key in dict.fromkeys([*_keys(fact), None]):
-            near = holders.get(key, [])
-            place = bisect_left(near, _end(fact), key=lambda call: _end(call.fact))
-            for call in near[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]:
+            for call in nearest(holders.get(key, []), fact, _NEIGHBOURS):
                 named = key in issued_ids(fact)
-                if _overlap(call.fact, fact, named) and (named or not contradict(call.fact, fact)):
-                    certainty = 0 if named else 1 if key else 2
-                    offers.append((certainty, abs(_end(call.fact) - _end(fact)), request.position, call))
-    twins: dict[int, Call] = {}
-    taken: set[Call] = set()
-    for _, _, position, call in sorted(offers, key=lambda offer: offer[:3]):
-        if position not in twins and call not in taken:
-            twins[position] = call
-            taken.add(call)
-    return twins
+                if overlap(call.fact, fact, LOG_SLACK, untimed=named) and (named or not contradict(call.fact, fact)):
+                    doubt = 0 if named else 1 if key else 2, abs(end_of(call.fact) - end_of(fact)), request.position
+                    yield Offer(doubt, request.position, call)
 
 
 def _united(call: Call | None, requests: list[Request]) -> Call:
@@ -70,7 +59,7 @@ def _united(call: Call | None, requests: list[Request]) -> Call:
     outcomes = filter(None, (request.fact.outcome for request in requests))
     fact = replace(fact, attempts=[Attempt(index, one.status, one.error_type) for index, one in enumerate(outcomes, 1)])
     if len(requests) > 1 and first:
-        fact = replace(fact, timing=Timing(first[0], _end(fact)))
+        fact = replace(fact, timing=Timing(first[0], end_of(fact)))
     if call:
         fact = merged([replace(call.first, fact=call.fact), replace(requests[-1], fact=fact)]).fact
     return Thing(fact, sorted([*(call.sightings if call else ()), *requests], key=lambda seen: seen.position))
@@ -79,12 +68,3 @@ def _united(call: Call | None, requests: list[Request]) -> Call:
 def _keys(fact: InvocationTelemetry) -> Iterator[Hashable]:
     yield from issued_ids(fact)
     yield token_pair(fact)
-
-
-def _overlap(one: InvocationTelemetry, other: InvocationTelemetry, named: bool) -> bool:
-    a, b = interval(one), interval(other)
-    return a[0] <= b[1] + _SLACK and b[0] <= a[1] + _SLACK if a and b else named
-
-
-def _end(fact: InvocationTelemetry) -> int:
-    return (interval(fact) or (0, 0))[1]

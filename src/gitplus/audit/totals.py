@@ -6,6 +6,7 @@ import msgspec
 
 from gitplus.audit.prices import Cost
 from gitplus.audit.projection import Invocation
+from gitplus.audit.sightings import failed
 from gitplus.records.document import Document
 from gitplus.records.trace import InvocationTelemetry
 
@@ -73,4 +74,4 @@ def model_name(call: InvocationTelemetry) -> str:
 
 def lacks_usage(call: InvocationTelemetry) -> bool:
     """Whether a call may have cost something that no total holds."""
-    return call.usage is None and not (call.outcome and call.outcome.status == "error")
+    return call.usage is None and not failed(call)

@@ -9,6 +9,7 @@ from gitplus.audit import shown
 from gitplus.audit.grid import FileRow, grid
 from gitplus.audit.projection import Invocation, Operation
 from gitplus.audit.session import Session
+from gitplus.audit.sightings import failed
 from gitplus.records.record import Record
 from gitplus.records.trace import AgentOperation
 from gitplus.trust.verdict import Verdict
@@ -98,7 +99,7 @@ def _records(subject: Invocation | Operation) -> list[str]:
 def _tells(operation: Operation) -> bool:
     """The run of an agent only wraps the calls that are drawn anyway, unless it failed."""
     fact = operation.thing.fact
-    return not isinstance(fact, AgentOperation) or bool(fact.outcome and fact.outcome.status == "error")
+    return not isinstance(fact, AgentOperation) or failed(fact)
 
 
 def lay_out(entries: list[Entry], parents: dict[str, str | None]) -> None:

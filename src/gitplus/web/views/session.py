@@ -10,7 +10,7 @@ import msgspec
 from gitplus.audit import documents, totals
 from gitplus.audit.documents import Json
 from gitplus.audit.projection import Invocation, Operation
-from gitplus.audit.sightings import interval
+from gitplus.audit.sightings import CLOCK_STEP, interval
 from gitplus.records import trace
 from gitplus.records.document import Document, known
 from gitplus.trust.advice import admission, next_step
@@ -21,7 +21,6 @@ from gitplus.web.flight import Flight
 from gitplus.web.views.sessions import title_of, trust_of
 
 _NAMED_AT_MOST = 3
-_CLOCK_STEP = 2_000_000  # Some SDKs round times to a millisecond.
 
 
 class Advice(Document):
@@ -136,7 +135,7 @@ def _compactions(flight: Flight) -> list[int]:
     for lane, compactions in seen.items():
         ends = sorted((when[1], number) for number, call in calls[lane] if (when := interval(call)))
         for above, compaction in compactions:
-            earlier = bisect_left(ends, (when[1] + _CLOCK_STEP, 0)) if (when := interval(compaction)) else 0
+            earlier = bisect_left(ends, (when[1] + CLOCK_STEP, 0)) if (when := interval(compaction)) else 0
             found.add(ends[earlier - 1][1] if earlier else above)
     for lane in calls.keys() - seen.keys():
         said = ((number, bool(call.context and call.context.compacted)) for number, call in calls[lane])

@@ -5,7 +5,7 @@ from typing import Literal
 from gitplus.audit import totals
 from gitplus.audit.documents import Json, operation_document
 from gitplus.audit.projection import Invocation
-from gitplus.audit.sightings import duration
+from gitplus.audit.sightings import duration, failed
 from gitplus.records import trace
 from gitplus.records.document import Document, known
 from gitplus.trust.verdict import Verdict
@@ -61,7 +61,7 @@ def tags(entry: Entry) -> list[Tag]:
     facts = [operation.thing.fact for operation in operations]
     lost = row and ((row.shown and row.shown.left) or (call and call.context and call.context.compacted))
     holds: dict[Tag, object] = {
-        "failed": any(map(_failed, [call, *facts])),
+        "failed": any(map(failed, [call, *facts])),
         "retried": call and len(call.attempts or ()) > 1,
         "tools": any(isinstance(fact, trace.ToolOperation) for fact in facts),
         "edits": (row and row.edits) or any(isinstance(fact, trace.WorkspaceTransition) for fact in facts),
@@ -81,9 +81,9 @@ def _in_short(row: Invocation) -> Json:
         latencyMs=None if took is None else took / 1e6,
         pressure=row.input_pressure,
         finish=call.response.finish_reasons if call.response else None,
-        error=(call.outcome.error_type or "error") if call.outcome and _failed(call) else None,
+        error=(call.outcome.error_type or "error") if call.outcome and failed(call) else None,
         attempts=len(call.attempts) if call.attempts else None,
-        tools=[{"name": tool.tool.name, "failed": _failed(tool)} for tool in tools[:_NAMED_AT_MOST]],
+        tools=[{"name": tool.tool.name, "failed": failed(tool)} for tool in tools[:_NAMED_AT_MOST]],
         moreTools=max(0, len(tools) - _NAMED_AT_MOST) or None,
         edits=_few([edit.path for edit in row.edits]),
         entered=_few([one.path for one in row.shown.entered] if row.shown else []),
@@ -96,8 +96,3 @@ def _in_short(row: Invocation) -> Json:
 
 def _few(paths: list[str]) -> Json | None:
     return {"first": paths[0], "count": len(paths)} if paths else None
-
-
-def _failed(fact: object) -> bool:
-    outcome: trace.Outcome | None = getattr(fact, "outcome", None)
-    return outcome is not None and outcome.status == "error"
