@@ -57,8 +57,11 @@ def test_each_line_has_its_invocation(flight, name):
     assert (audit["session"].encode() in workspace.output("git", "log", "-1")) == (not flight.prefix)
 
 
-@pytest.mark.parametrize("mode", [MODES["enable"]], ids=["enable"])
-@pytest.mark.parametrize("by_path", [False, True], ids=["shim", "editor"])
+@pytest.mark.parametrize(
+    ("mode", "by_path"),
+    [(MODES["run"], False), (MODES["enable"], False), (MODES["enable"], True)],
+    ids=["run", "shim", "editor"],
+)
 @pytest.mark.parametrize("name", ["copilot"])
 def test_hooks_give_the_arguments(flight, by_path):
     """Both lines come in the middle of a long command, where times give neither to anybody."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,11 +10,18 @@ import pytest
 from gitplus.capture.hooks import channel
 from gitplus.capture.hooks.quotes import Quotes
 from gitplus.records.trace import Timing, Tool, ToolOperation
-from tests.support.hooks import CANARY, fire, settle, until
+from tests.support.hooks import CANARY, fire, operations, settle, until
 from tests.support.why import START, function, writers
 
 EDIT = ToolOperation(tool=Tool("edit"))
 SECOND = 10**9
+COPILOT = """
+import json, subprocess, sys
+[hook] = json.load(open(sys.argv[sys.argv.index("--plugin-dir") + 1] + "/hooks.json"))["hooks"]["postToolUse"]
+for moment in (1, 1, 2):
+    payload = {"sessionId": "s", "timestamp": moment, "toolName": "edit", "toolArgs": {"path": "a"}}
+    subprocess.run(hook["bash"], shell=True, input=json.dumps(payload).encode(), check=True)
+"""
 
 
 @pytest.mark.parametrize(
@@ -92,3 +100,10 @@ def test_a_hook_with_no_id_finds_its_call_in_telemetry(pipe, hooks_first):
         quotes.told(ToolOperation(tool=Tool(name, call), timing=Timing(start * SECOND + 1, end * SECOND)))
     hear(pipe, quotes)
     assert heard == {"short": ["at 2"], "long": ["at 4"]}
+
+
+def test_a_run_gives_copilot_a_hook_and_a_call_that_two_hooks_report_counts_once(sandbox):
+    (program := sandbox.home / "copilot").write_text(f"#!{sys.executable}\n{COPILOT}")
+    program.chmod(0o755)
+    sandbox.gitplus("run", "--", program)
+    assert [call["tool"]["name"] for call in operations(sandbox.audit(), "tool-operation")] == ["edit", "edit"]

@@ -1,11 +1,11 @@
 """The Git hooks that give commits their `Session:` trailer and list them. A hook that was there still runs."""
 
 import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from gitplus.capture.enable import scripts
+from gitplus.capture.harness.base import light_command
 from gitplus.capture.hooks.entry import ENABLED
 from gitplus.git import hooks
 from gitplus.git.repository import Repository
@@ -16,7 +16,7 @@ _USERS = ".gitplus-users"  # In a folder of hooks that repositories share, the i
 # Git sets GIT_EDITOR to a colon when it opens no editor. Then the first hook does the work, which --no-verify does not
 # skip; otherwise the second does, which can see that the user left the message empty.
 _TRAILER = """if {when} && {installed}; then
-    GITPLUS_CALLER=$PPID {python} -I -S -c {program} "$1" {enabled} || :
+    GITPLUS_CALLER=$PPID {trailer} "$1" {enabled} || :
 fi
 """
 # Signing takes too long to wait for, unless a policy needs the record before the next push.
@@ -34,8 +34,8 @@ _SAME_INPUT = "exec <<GITPLUS\n$gitplus_made\nGITPLUS\n"
 
 def wanted() -> dict[str, str]:
     """The lines for each hook."""
-    program = shlex.quote(scripts.light_program("from gitplus.links.trailer import main; main(*sys.argv[1:])"))
-    shared = {**scripts.installation(), "enabled": ENABLED, "policy": POLICY_REF, "program": program}
+    trailer = light_command("gitplus.links.trailer", "*sys.argv[1:]")
+    shared = {**scripts.installation(), "enabled": ENABLED, "policy": POLICY_REF, "trailer": trailer}
     committed = _LIST.format(made="git rev-parse HEAD", wanted=_HAS_TRAILER, **shared)
     return {
         "prepare-commit-msg": _TRAILER.format(when='{ [ "${GIT_EDITOR-}" = : ] || [ "${2-}" = message ]; }', **shared),

@@ -11,6 +11,7 @@ import gitplus
 from gitplus.capture.enable import edits
 from gitplus.capture.harness import trail
 from gitplus.capture.harness.agents import AGENTS, RUNNERS
+from gitplus.capture.harness.base import light_command
 from gitplus.capture.hooks.entry import ENABLED
 from gitplus.ledger.keys import config_folder
 
@@ -45,7 +46,7 @@ main()
 _HOOK = """#!/bin/sh
 # Written by `git+ enable`. Agents' hooks call it.
 {installed} || exit 0
-exec {python} -I -S -c {program} hook "$@"
+exec {command} hook "$@"
 """
 
 
@@ -70,14 +71,9 @@ def installation() -> dict[str, str]:
     return {"python": python, "installed": f"[ -x {python} ] && [ -f {shlex.quote(gitplus.__file__)} ]"}
 
 
-def light_program(code: str) -> str:
-    """Python that finds Git+ when it is run with -I -S."""
-    return f"import sys; sys.path.append({str(Path(gitplus.__file__).parents[1])!r}); {code}"
-
-
 def _wanted() -> dict[Path, str]:
     """Each script as this installation writes it. Once Git+ is uninstalled, they all step aside."""
-    shared, program = installation(), light_program("from gitplus.cli.main import main; main()")
+    shared = installation()
     fields = {"run": shlex.quote(_RUN), "folder": shlex.quote(str(shim_folder())), "under_run": trail.VARIABLE}
     shims = {
         shim_folder() / name: _SHIM.format(
@@ -85,7 +81,7 @@ def _wanted() -> dict[Path, str]:
         )
         for name in installed([*AGENTS, *RUNNERS])
     }
-    return {hook_script(): _HOOK.format(program=shlex.quote(program), **shared), **shims}
+    return {hook_script(): _HOOK.format(command=light_command("gitplus.cli.main"), **shared), **shims}
 
 
 def _filter(name: str) -> str:

@@ -1,12 +1,15 @@
 """What the wiring of one coding agent is given, and what it must answer."""
 
 import os
+import shlex
 import shutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import gitplus
 from gitplus.capture.harness.backend import Route
 from gitplus.capture.harness.tapping import Redirect, Routes
 
@@ -44,6 +47,13 @@ class Start:
 
 def find_program(program: str, environ: Mapping[str, str]) -> str | None:
     return shutil.which(program, path=os.pathsep.join(os.get_exec_path(environ)))
+
+
+def light_command(module: str, arguments: str = "") -> str:
+    """Shell that calls a module's `main` with this interpreter, at the least cost: with no site packages."""
+    root = str(Path(gitplus.__file__).parents[1])
+    program = f"import sys; sys.path.append({root!r}); from {module} import main; main({arguments})"
+    return shlex.join([sys.executable, "-I", "-S", "-c", program])
 
 
 class Harness(ABC):

@@ -1,12 +1,13 @@
 """Copilot CLI. The standard endpoint variable switches it on, unless its file exporter is chosen."""
 
+import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from gitplus.capture.harness import sdk, settings
 from gitplus.capture.harness.backend import Route
-from gitplus.capture.harness.base import Endpoint, Harness, Start
+from gitplus.capture.harness.base import Endpoint, Harness, Start, light_command
 from gitplus.capture.harness.tapping import Redirect, Refusal, Routes
 from gitplus.otlp.destination import HTTP_JSON, HTTP_PROTOBUF, Destination
 from gitplus.otlp.request import Signal
@@ -14,6 +15,7 @@ from gitplus.otlp.request import Signal
 FILE = "COPILOT_OTEL_FILE_EXPORTER_PATH"
 TYPE = "COPILOT_OTEL_EXPORTER_TYPE"
 PROVIDER = "COPILOT_PROVIDER_BASE_URL"
+_HOOKS = ("postToolUse", "postToolUseFailure")  # Not preToolUse: if that one fails, the tool is denied.
 
 
 class Copilot(Harness):
@@ -46,6 +48,15 @@ class Copilot(Harness):
     def own_environment(self, start: Start, endpoint: Endpoint) -> dict[str, str]:
         """A helper's headers replace ours, so then the token goes in the path."""
         return {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{endpoint.url}/t/{endpoint.token}"} if _headers_helper(start) else {}
+
+    def arguments(self, start: Start, endpoint: Endpoint, folder: Path) -> list[str]:
+        """Its telemetry lacks the arguments of tool calls, which show the lines that each wrote. Hooks have them."""
+        report, plugin = f"{light_command('gitplus.cli.main')} hook {self.name}", folder / "copilot-plugin"
+        hooks = {hook: [{"type": "command", "bash": f"{report} {hook}"}] for hook in _HOOKS}
+        plugin.mkdir()
+        (plugin / "plugin.json").write_text(json.dumps({"name": "gitplus", "hooks": "hooks.json"}))
+        (plugin / "hooks.json").write_text(json.dumps({"version": 1, "hooks": hooks}))
+        return ["--plugin-dir", str(plugin), *start.args]
 
     def notices(self, start: Start) -> list[str]:
         lost = _to_file(start)

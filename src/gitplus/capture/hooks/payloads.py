@@ -1,6 +1,7 @@
 """Cuts a hook's payload down to an event, which has only names, ids, counts and flags: never what was said or done."""
 
 import re
+from zlib import crc32
 
 TYPE_CHECKING = False  # Importing `typing` would cost a third of a hook's time.
 if TYPE_CHECKING:
@@ -92,7 +93,9 @@ def _copilot(payload: "Json") -> "Json":
     text, verdict = result.get("textResultForLlm"), _name(result.get("resultType"))
     status = _number(r" with exit code (\d{1,3})>\Z", text) if payload.get("toolName") == "bash" else None
     ok = verdict == "success"
-    return {"ok": ok, "error": None if ok else verdict, "exit": status, "bytes": _size(text)}
+    # A run's hook and the repository's get the same payload, and a call has no id.
+    digest = crc32(ascii(payload).encode()) if "timestamp" in payload else None
+    return {"ok": ok, "error": None if ok else verdict, "exit": status, "bytes": _size(text), "digest": digest}
 
 
 _RESULTS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "copilot": _copilot}

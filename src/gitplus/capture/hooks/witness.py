@@ -1,5 +1,6 @@
 """Turns a session's hook events into facts, leaving out what telemetry or a transcript has told already."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,8 +33,14 @@ class Witness:
         self._reads: list[Fact] = []
         self._held: list[trace.Sighting] = []
         self._told: set[type] = set()
+        self._digests: deque[int] = deque(maxlen=64)
 
     def hear(self, event: Event) -> None:
+        """An event that two hooks report counts once."""
+        if "digest" in event:
+            if event["digest"] in self._digests:
+                return
+            self._digests.append(event["digest"])
         self.began = self.began or event["time"]
         call = event["session"], event.get("instance"), event.get("call") or event.get("tool")
         match event["kind"]:
