@@ -115,7 +115,6 @@ def test_repositories_that_share_hooks_are_disabled_one_by_one(sandbox):
 
 
 def test_the_hook_reads_few_journals_after_500_ended_sessions(desk):
-
     journals = Journals(desk.repo / ".git")
     for number in range(500):
         journals.write(f"ended-{number} w", [])

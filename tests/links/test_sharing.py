@@ -1,9 +1,13 @@
 """Fingerprints leave only for pushed lines, count only if signed, and go with their session."""
 
+import time
+from zlib import crc32
+
 import pytest
 
-from gitplus.links import strokes
-from gitplus.links.text import Text
+from gitplus.links import indexing, strokes
+from gitplus.links.journal import Journals
+from gitplus.links.text import Text, bare, line_hash
 from tests.support.pilot import Desk, Pilot
 from tests.support.why import START, function, linked, writers
 
@@ -89,6 +93,48 @@ def test_redaction_takes_the_fingerprints_everywhere_and_for_good(pushed, whole)
         own = Desk(pushed.repo, pushed.repo)  # The remote keeps unreachable objects until its own gc.
         assert not own.holds("git+lines/1")
         assert not own.holds("correct horse")
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_no_checksum_of_a_path_or_a_line_outlives_redaction(pushed, whole):
+    with Pilot(pushed, "s") as pilot:
+        pilot.append("layoffs.txt", SECRET)
+    with Pilot(pushed, "other") as pilot:
+        pilot.append("app.py", function("other"))
+    pushed.gitplus("sync")
+    line, path = line_hash(bare(SECRET.encode()).strip()), crc32(b"layoffs.txt")
+    traces = [b"%012x" % line, line.to_bytes(6), b"%08x" % path, b"layoffs.txt".hex().encode(), b"layoffs.txt"]
+
+    def holders():
+        folders = [pushed.repo / ".git" / name for name in ("gitplus", "gitplus-private/lines")]
+        files = (file for folder in folders for file in folder.rglob("*") if file.is_file())
+        return {file.name[:5] for file in files if any(t in file.name.encode() + file.read_bytes() for t in traces)}
+
+    assert holders() >= {"links", f"{path:08x}"[:5]}
+    target = ["--session", "s"] if whole else [pushed.git("rev-parse", "refs/hub/session/s")]
+    pushed.gitplus("redact", *target, "--reason", "private")
+    pushed.gitplus("gc")
+    assert holders() == set()
+    assert [name.split()[0] for name in Journals(pushed.repo / ".git").latest_on(b"app.py")] == ["other"]
+
+
+def test_an_index_at_rest_lists_no_refs_and_still_sees_each_change(pushed, monkeypatch):
+    def at_rest():
+        time.sleep(0.06)
+        writers(pushed)
+        with monkeypatch.context() as patch:
+            patch.delattr(indexing, "_stale")
+            return writers(pushed)
+
+    assert at_rest() == {"agent": "s"}
+    pushed.gitplus("sync")
+    Journals(pushed.repo / ".git").erase("s")
+    pushed.git("pack-refs", "--all")
+    assert at_rest() == {"agent": "s"}
+    pushed.git("update-ref", "-d", "refs/hub/session/s")
+    with Pilot(pushed, "later") as pilot:
+        pilot.append("app.py", function("later"))
+    assert at_rest() == {"agent": None, "later": "later"}
 
 
 def test_a_key_that_is_not_admitted_claims_nothing(pushed, tmp_path):

@@ -17,7 +17,7 @@ def record(store: Store, made: list[list[str]]) -> None:
     earlier = {entry[min(1, len(entry) - 1)]: entry[0] for entry in made}
 
     def vouched(index: LinkIndex) -> Iterator[tuple[str, list[str]]]:
-        own = {running_session(str(store.checkout.git_dir)), *map(journal.session_of, index.stamps)}
+        own = {running_session(str(store.checkout.git_dir)), *map(journal.session_of, index.journals())}
         listings = index.listings(list(earlier.values()))
         for commit in commits.listed(store.checkout, list(earlier), "--no-walk"):
             was = earlier[commit.oid]

@@ -10,6 +10,10 @@ from zlib import crc32
 from gitplus.links import strokes
 from gitplus.links.strokes import Stroke
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gitplus.git.files import HeldFolder
+
 FOLDER = "gitplus-private/lines"
 _LATEST = 16
 
@@ -23,25 +27,39 @@ class Journals:
     def write(self, name: str, written: list[Stroke]) -> None:
         """Replace a journal."""
         os.makedirs(f"{self._folder}/by-path", exist_ok=True)
-        with open(draft := f"{self._folder}/.{name.rpartition(' ')[2]}", "wb") as file:
+        with open(draft := f"{self._folder}/.{name}", "wb") as file:
             file.write(strokes.encode(written))
         os.replace(draft, f"{self._folder}/{name}")
 
     def point(self, name: str, path: bytes) -> None:
-        """Note that a journal touches a path."""
-        with open(self._pointer(path), "ab") as file:
+        """Note that a journal touches a path. Call it after the `write` that makes this true."""
+        with self._held(), open(self._pointer(path), "ab") as file:
             file.write(os.fsencode(name) + b"\n")
 
-    def stamps(self, session: str | None = None) -> dict[str, str]:
-        """The name of each journal, or of a session's, with a value that changes when the journal does."""
+    def unpoint(self, name: str, path: bytes) -> None:
+        """Undo that, while the journal still names the path: a pointer tells of it, and nothing else leads there."""
+        pointer, entry = self._pointer(path), os.fsencode(name) + b"\n"
+        with self._held():
+            if others := [row for row in _tail(pointer, None).splitlines(keepends=True) if row != entry]:
+                with open(pointer, "wb") as file:
+                    file.writelines(others)
+            elif os.path.exists(pointer):
+                os.unlink(pointer)
+
+    def names(self, session: str | None = None) -> list[str]:
+        """Every journal, or a session's."""
+        found = (name for name in self._files() if " " in name and not name.startswith("."))
+        return [name for name in found if session in (None, session_of(name))]
+
+    def stamps(self) -> dict[str, str]:
+        """The name of each journal, with a value that changes when the journal does."""
         found = {}
-        for name in os.listdir(self._folder) if os.path.isdir(self._folder) else ():
-            if " " in name and session in (None, session_of(name)):
-                try:
-                    info = os.stat(f"{self._folder}/{name}")
-                except FileNotFoundError:
-                    continue
-                found[name] = f"{info.st_mtime_ns} {info.st_ino} {info.st_size}"
+        for name in self.names():
+            try:
+                info = os.stat(f"{self._folder}/{name}")
+            except FileNotFoundError:
+                continue
+            found[name] = f"{info.st_mtime_ns} {info.st_ino} {info.st_size}"
         return found
 
     def sessions(self) -> dict[str, float]:
@@ -50,9 +68,16 @@ class Journals:
         return {session_of(name): moment for moment, name in written}
 
     def erase(self, session: str) -> None:
-        """Remove a session's journals."""
-        for name in self.stamps(session):
-            os.unlink(f"{self._folder}/{name}")
+        """Remove a session's journals, and any draft that a killed writer left."""
+        for name in self._files():
+            if name.startswith((f"{session} ", f".{session} ")):
+                self.remove(name)
+
+    def remove(self, name: str) -> None:
+        """Remove one journal, and what points to it."""
+        for path in {stroke.path for stroke in self.read(name)}:
+            self.unpoint(name, path)
+        os.unlink(f"{self._folder}/{name}")
 
     def read(self, name: str, lines: set[int] | None = None) -> list[Stroke]:
         """A journal, whole or with the marks of some `lines` alone."""
@@ -61,6 +86,16 @@ class Journals:
     def latest_on(self, path: bytes) -> list[str]:
         """The last few journals that touch a path."""
         return list(map(os.fsdecode, _tail(self._pointer(path), 256 * _LATEST).splitlines()[-_LATEST:]))
+
+    def _files(self) -> list[str]:
+        return os.listdir(self._folder) if os.path.isdir(self._folder) else []
+
+    def _held(self) -> "HeldFolder":
+        from pathlib import Path
+
+        from gitplus.git.files import HeldFolder
+
+        return HeldFolder(Path(self._folder))
 
     def _pointer(self, path: bytes) -> str:
         return f"{self._folder}/by-path/{crc32(path):08x}"

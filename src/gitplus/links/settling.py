@@ -21,8 +21,8 @@ from gitplus.ledger.writer import Writer
 from gitplus.links import commits, journal, strokes
 from gitplus.links.authors import Authors, Credited
 from gitplus.links.commits import Commit
-from gitplus.links.index import LINES, LinkIndex
-from gitplus.links.strokes import DOUBT, Stroke
+from gitplus.links.index import LinkIndex
+from gitplus.links.strokes import DOUBT, LINES, Stroke
 from gitplus.links.text import Mark
 from gitplus.privacy.labels import label
 from gitplus.records import ids
@@ -54,13 +54,13 @@ def record(store: Store, writer: Callable[[], Writer], only: str | None = None, 
     """List the commits on local branches and HEADs that hold the work of this machine's sessions, or of `only` one."""
     journals = journal.Journals(store.checkout.git_dir)
     if only:  # A run that made no commit is not kept waiting for the index.
-        starts = [stroke.moment for name in journals.stamps(only) for stroke in journals.read(name)]
+        starts = [stroke.moment for name in journals.names(only) for stroke in journals.read(name)]
         if not (starts and _since(store.checkout, _local_tips(store.checkout), min(starts))):
             return
-    elif not (vouched or journals.stamps()):
+    elif not (vouched or journals.names()):
         return
     with _authors(store) as authors:
-        stamps = {name: at for name, at in authors.index.stamps.items() if only in (None, journal.session_of(name))}
+        stamps = {n: stamp for n, stamp in authors.index.journals().items() if only in (None, journal.session_of(n))}
         now = _Examined(sorted(_local_tips(store.checkout)), stamps)
         news = _news(authors, _Examined() if only else _recall(authors.index, _LOCAL), now, share=False)
         for session, oids in vouched(authors.index) if vouched else ():
@@ -77,11 +77,11 @@ def share(
 
     `pushed` gives the remote's branches. Returns the sessions that gain fingerprints, or with no `writer` would.
     """
-    if not journal.Journals(store.checkout.git_dir).stamps():
+    if not journal.Journals(store.checkout.git_dir).names():
         return []
     tips = kinds(store.checkout, pushed())
     with _authors(store) as authors:
-        now = _Examined(sorted(tips), authors.index.stamps)
+        now = _Examined(sorted(tips), authors.index.journals())
         news = _news(authors, _recall(authors.index, remote), now, share=True)
         if writer:
             _write(store, authors.index, writer, news)
@@ -125,12 +125,11 @@ def _news(authors: Authors, then: _Examined, now: _Examined, *, share: bool) -> 
 
 
 def _unexamined(checkout: Repository, index: LinkIndex, then: _Examined, now: _Examined) -> list[Commit]:
-    starts = dict(index.rows("SELECT source, min(moment) FROM strokes WHERE source != session GROUP BY source"))
-    every = [starts[name] for name in now.stamps if name in starts]
-    changed = [starts[name] for name, stamp in now.stamps.items() if name in starts and then.stamps.get(name) != stamp]
+    starts = index.starts(now.stamps)
+    changed = [start for name, start in starts.items() if then.stamps.get(name) != now.stamps[name]]
     found = _since(checkout, now.tips, min(changed)) if changed else []
-    if every and then.tips != now.tips:
-        found += _since(checkout, [*now.tips, *(f"^{tip}" for tip in then.tips)], min(every))
+    if starts and then.tips != now.tips:
+        found += _since(checkout, [*now.tips, *(f"^{tip}" for tip in then.tips)], min(starts.values()))
     return list({commit.oid: commit for commit in reversed(found)}.values())
 
 

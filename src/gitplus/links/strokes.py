@@ -4,6 +4,8 @@ import os
 
 from gitplus.links.text import Mark
 
+LINES = "lines"
+"""The role of the content that holds shared fingerprints."""
 ADDED, REMOVED = "+", "-"
 TOOL, RUN, DOUBT = "tool", "run", "doubt"
 GRADES = (DOUBT, RUN, TOOL)

@@ -92,11 +92,14 @@ class Tracker:
                     grade, slack, cause = ruling
                     strokes[key] = Stroke(line.sign, grade, edit.moment, slack, cause, line.path)
                 strokes[key].marks.append(line.mark)
+        paths = {stroke.path for stroke in strokes.values()}
+        for path in self._pointed - paths:
+            self._journals.unpoint(self._name, path)
         if strokes or self._pointed:
             self._journals.write(self._name, list(strokes.values()))
-        for path in {stroke.path for stroke in strokes.values()} - self._pointed:
+        for path in paths - self._pointed:
             self._journals.point(self._name, path)
-            self._pointed.add(path)
+        self._pointed = paths
 
     def _remove(self, change: Change, edit: Edit, owners: dict[int, _Line]) -> list[_Line]:
         old, lines = change.texts[REMOVED], []
