@@ -76,6 +76,16 @@ def test_a_transcript_that_grew_adds_to_its_session(sandbox):
     assert "branch" not in sandbox.audit()
 
 
+def test_a_fork_is_told_from_its_original_within_one_write_and_across_two(sandbox):
+    own = {"cwd": str(sandbox.repo)}
+    for number in range(120):
+        copied = {1: [0], 119: [0, 50]}.get(number, [])
+        rows = [answer(n, requestId=f"req_{n:024}", sessionId=f"s{number}", **own) for n in (number, *copied)]
+        write(sandbox.home / f".claude/projects/p/{number}.jsonl", rows)
+    imported = sandbox.json("import")
+    assert (len(imported["sessions"]), imported["calls"], imported["alreadyRecorded"]) == (120, 120, 3)
+
+
 def test_a_server_that_reuses_ids_is_not_taken_for_a_fork(sandbox):
     again = write(project(sandbox, CHILD), [answer(1, timestamp=at(500))])
     assert sandbox.json("import", write(project(sandbox), [answer(1)]), again)["calls"] == 2

@@ -7,7 +7,8 @@ import pytest
 
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder
-from gitplus.capture.transcripts import record_transcript
+from gitplus.capture.transcripts.files import with_sub_agents
+from gitplus.capture.transcripts.record import record_files
 from gitplus.records import ids
 from tests.transcripts.logs import CHILD, FIXTURES, PARENT, START, answer, row, running_total, write
 
@@ -16,7 +17,7 @@ from tests.transcripts.logs import CHILD, FIXTURES, PARENT, START, answer, row, 
 def record(sandbox):
     with sandbox.writer() as writer:
         recorder = Recorder(writer, routing.fixed("s"), None)
-        yield lambda path, session="s": record_transcript(recorder, path, session, "transcript")
+        yield lambda path, session="s": record_files(recorder, with_sub_agents(path), session, "transcript")
 
 
 def calls_and_output(sandbox):
@@ -61,7 +62,7 @@ def test_a_file_that_grows_by_any_bytes_reads_as_the_whole_does(sandbox, record,
     for end in [*sorted(random.Random(1).sample(range(len(data)), 25)), len(data)]:
         path.write_bytes(data[:end])
         assert record(path).faults == []
-    assert record(path).records == 0
+    assert not record(path).sessions
     record(path, "whole")
     grown, whole = sandbox.audit("s"), sandbox.audit("whole")
     assert grown["usage"] == whole["usage"]

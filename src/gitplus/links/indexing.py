@@ -177,7 +177,9 @@ def _add(database: sqlite3.Connection, source: str, found: list[Stroke], admitte
         fields = (source, one.session, admitted, one.sign, one.grade, one.moment, one.slack, one.cause, one.path)
         number = database.execute("INSERT INTO strokes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid
         file = crc32(one.path)
-        database.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ((number, file, *m) for m in one.marks))
+        database.executemany(
+            "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ((number, file, *m) for m in one.marks)
+        )
 
 
 def _forget(database: sqlite3.Connection, name: str) -> None:

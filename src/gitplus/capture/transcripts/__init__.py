@@ -3,7 +3,3 @@
 `claude_code` and `codex` turn rows into facts and do no I/O. `files` brings them the rows, and `record` remembers how
 far each file has been read.
 """
-
-from gitplus.capture.transcripts.record import Recorded, record_transcript
-
-__all__ = ["Recorded", "record_transcript"]

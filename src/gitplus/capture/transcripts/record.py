@@ -1,8 +1,12 @@
 """Records what a session's transcripts have gained since they were last read."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -20,6 +24,7 @@ from gitplus.records.trace import TRANSCRIPT, ContextCompaction, InvocationTelem
 _SCHEMA = """-- parsers 1
 CREATE TABLE IF NOT EXISTS bookmarks (session TEXT PRIMARY KEY, bookmark BLOB)"""
 _FACTS_A_WRITE = 5000
+_SESSIONS_A_WRITE = 100
 
 Known = Callable[[Sequence[InvocationTelemetry]], set[int]]
 """Given some calls, the places of those that are on record already."""
@@ -27,11 +32,11 @@ Known = Callable[[Sequence[InvocationTelemetry]], set[int]]
 
 @dataclass
 class Recorded:
-    """`calls` are new, `known` were on record already. `faults` says what could not be read."""
+    """`calls` are new, `known` were on record. `sessions` counts new records. `faults` says what was unreadable."""
 
     calls: int = 0
     known: int = 0
-    records: int = 0
+    sessions: Counter[str] = field(default_factory=Counter)
     faults: list[str] = field(default_factory=list)
 
 
@@ -47,51 +52,74 @@ class _Bookmark(msgspec.Struct):
     copying: set[str] = set()
 
 
-def record_transcript(recorder: Recorder, path: Path, session: str, transport: str) -> Recorded:
-    """Record a Claude Code or Codex transcript, and those of its sub-agents, with `transport` as their label.
+class Transcripts:
+    """Reads sessions on from their bookmarks, and writes many at once. `transport` is their records' label.
 
-    Only rows that are new since the last call are read. Raises StorageError, and the next call then loses nothing.
+    `before_writing` hears of the sessions that are about to gain records.
     """
-    return record_files(recorder, files.with_sub_agents(path), session, transport)
+
+    def __init__(
+        self, recorder: Recorder, transport: str, before_writing: Callable[[list[str]], None] = lambda sessions: None
+    ) -> None:
+        self.recorded = Recorded()
+        self._recorder, self._transport, self._before_writing = recorder, transport, before_writing
+        self._records = recorder.writer.store.records
+        self._derived = Derived(recorder.writer.store.state, "transcripts", _SCHEMA)
+        self._facts: list[tuple[str, Fact]] = []
+        self._marks: dict[str, _Bookmark] = {}
+
+    def close(self) -> None:
+        """What was read and not written is read again the next time."""
+        self._derived.close()
+
+    def read(self, session: str, paths: Sequence[Path], known: Known = lambda calls: set()) -> None:
+        """Read one session's files, once between two writes. A call that several of them hold belongs to the first."""
+        mark, facts = self._bookmark(ids.checked_session(session)), list[Fact]()
+        before = msgspec.msgpack.encode(mark)
+        for path in paths:
+            try:
+                facts += _news(path, self._transport, mark, known, self.recorded)
+            except BadInput as error:
+                self.recorded.faults.append(str(error))
+        self._facts += ((session, fact) for fact in facts)
+        if msgspec.msgpack.encode(mark) != before:
+            self._marks[session] = mark
+        if len(self._facts) >= _FACTS_A_WRITE or len(self._marks) >= _SESSIONS_A_WRITE:
+            self.write()
+
+    def write(self) -> None:
+        """Record what has been read. Raises StorageError, and a later reading then loses nothing."""
+        facts, marks, self._facts, self._marks = self._facts, self._marks, [], {}
+        if facts:
+            self._before_writing(list(dict(facts)))
+        for start in range(0, len(facts), _FACTS_A_WRITE):
+            some = groupby(facts[start : start + _FACTS_A_WRITE], itemgetter(0))
+            for session, written in self._recorder.add({name: [f for _, f in own] for name, own in some}).items():
+                self.recorded.sessions[session] += len(written)
+                self.recorded.calls += sum(isinstance(fact, InvocationTelemetry) for _, fact in written)
+        for session, mark in marks.items():
+            mark.head = refs.read(self._records, ids.TRACE_REFS + session)
+        rows = [(session, msgspec.msgpack.encode(mark)) for session, mark in marks.items()]
+        self._derived.run(lambda db: db.executemany("REPLACE INTO bookmarks VALUES (?, ?)", rows))
+
+    def _bookmark(self, session: str) -> _Bookmark:
+        """It holds only while the session still has the records that it stands for."""
+        asked, ref = "SELECT bookmark FROM bookmarks WHERE session = ?", ids.TRACE_REFS + session
+        row = self._derived.run(lambda db: db.execute(asked, [session]).fetchone())
+        mark = msgspec.msgpack.decode(row[0], type=_Bookmark) if row else _Bookmark()
+        if not mark.head or mark.head == refs.read(self._records, ref):
+            return mark
+        return _Bookmark() if self._records.ask("merge-base", "--is-ancestor", mark.head, ref) is None else mark
 
 
 def record_files(
-    recorder: Recorder,
-    paths: Sequence[Path],
-    session: str,
-    transport: str,
-    known: Known = lambda calls: set(),
-    before_writing: Callable[[], None] = lambda: None,
+    recorder: Recorder, paths: Sequence[Path], session: str, transport: str, known: Known = lambda calls: set()
 ) -> Recorded:
-    """Record transcripts into one session. A call that several of them hold belongs to the first."""
-    store, ref = recorder.writer.store, ids.TRACE_REFS + ids.checked_session(session)
-    result, facts = Recorded(), list[Fact]()
-    with Derived(store.state, "transcripts", _SCHEMA) as derived:
-        row = derived.run(
-            lambda db: db.execute("SELECT bookmark FROM bookmarks WHERE session = ?", [session]).fetchone()
-        )
-        mark = msgspec.msgpack.decode(row[0], type=_Bookmark) if row else _Bookmark()
-        head = refs.read(store.records, ref)
-        if (
-            mark.head not in (None, head)
-            and store.records.ask("merge-base", "--is-ancestor", mark.head or "", ref) is None
-        ):
-            mark = _Bookmark()
-        for path in paths:
-            try:
-                facts += _news(path, transport, mark, known, result)
-            except BadInput as error:
-                result.faults.append(str(error))
-        if facts:
-            before_writing()
-        for start in range(0, len(facts), _FACTS_A_WRITE):
-            written = recorder.add({session: facts[start : start + _FACTS_A_WRITE]}).get(session, [])
-            result.records += len(written)
-            result.calls += sum(isinstance(fact, InvocationTelemetry) for _, fact in written)
-        mark.head = refs.read(store.records, ref)
-        if (saved := msgspec.msgpack.encode(mark)) != (row and row[0]):
-            derived.run(lambda db: db.execute("REPLACE INTO bookmarks VALUES (?, ?)", [session, saved]))
-    return result
+    """Record what one session's transcripts have gained."""
+    with closing(Transcripts(recorder, transport)) as transcripts:
+        transcripts.read(session, paths, known)
+        transcripts.write()
+        return transcripts.recorded
 
 
 def _news(path: Path, transport: str, mark: _Bookmark, known: Known, result: Recorded) -> list[Fact]:
