@@ -222,3 +222,8 @@ VALUES = st.recursive(
 @given(st.dictionaries(TEXT, VALUES, max_size=3))
 def test_text_stays_text(document):
     assert parse("".join(line + "\n" for line in emit.mapping(document)), "f") == document
+
+
+def test_a_condition_that_is_text_around_expressions_is_refused(tmp_path):
+    with pytest.raises(BadInput, match=r"demo\.md:3: `if` has text outside"):
+        compiled(markdown(tmp_path, **{"if": "${{ vars.A }} && ${{ vars.B }}"}))

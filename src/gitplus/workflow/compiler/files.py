@@ -6,11 +6,12 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gitplus.errors import BadInput
+from gitplus.errors import BadInput, GitPlusError
 from gitplus.workflow.compiler import emit, markdown, splice
 from gitplus.workflow.compiler.instrument import Instrumenter
 from gitplus.workflow.compiler.steps import SOURCE_VARIABLE, Options
@@ -41,10 +42,15 @@ class Compiled:
         """Replace the file whole, keeping its permissions."""
         target = self.path.resolve()
         draft = target.with_name(f".{target.name}.{os.getpid()}")
-        draft.write_bytes(self.text.encode())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        try:
+            draft.write_bytes(self.text.encode())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise GitPlusError(f"{self.path} was not written: {error.strerror}", "It is as it was.") from None
 
 
 def discover(folder: Path) -> list[Path]:
@@ -132,7 +138,7 @@ def _remembered(text: str, path: Path) -> Options:
     found = re.search(rf"^{re.escape(_OPTIONS)}(.*)", text, re.MULTILINE)
     try:
         return Options(**json.loads(found[1])) if found else Options()
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise BadInput(f"{path}: the `{_OPTIONS.strip()}` line is damaged", "Delete it, and compile again.") from None
 
 

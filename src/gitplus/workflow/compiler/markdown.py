@@ -9,7 +9,7 @@ from gitplus.workflow.compiler.engines import engine_steps
 from gitplus.workflow.compiler.instrument import needs_of
 from gitplus.workflow.compiler.prompt import prompt
 from gitplus.workflow.compiler.steps import Step
-from gitplus.workflow.contract import variables
+from gitplus.workflow.contract import expressions, variables
 from gitplus.workflow.contract.document import Table, as_list, as_text
 from gitplus.workflow.contract.sources import Source
 from gitplus.workflow.contract.workflow import Contract, engine_of
@@ -170,7 +170,11 @@ def _downstream(custom: dict[str, Table]) -> set[str]:
 def _condition(table: Table) -> list[str]:
     """The `if` of `table`, if it has one, ready to be joined to others."""
     own = table.text("if").strip()
-    return [f"({own.removeprefix('${{').removesuffix('}}').strip()})"] if own else []
+    if expressions.EXPRESSION.fullmatch(own):
+        return [f"({own[3:-2].strip()})"]
+    if expressions.has_expression(expressions.QUOTED.sub("", own)):
+        raise table.fault("if", "`if` has text outside its ${{ }}, so it would always hold", "Write one expression.")
+    return [f"({own})"] if own else []
 
 
 def _model(sources: Sequence[Source]) -> str:

@@ -14,6 +14,7 @@ MAX_WITH_EXPRESSIONS = 18_000
 """Actions turns such text into one expression, of at most 21,000 characters."""
 
 _TEMPLATE = re.compile(r"\{\{#[\w-]+|^@(?:include|import)\b", re.MULTILINE)
+_OPENING = re.compile(r"\$\{\{")
 _is_safe = re.compile(
     r"(?:inputs|vars|env|github\.event\.inputs)\.[\w-]+"
     r"|(?:needs|steps)\.(?!activation\.|pre_activation\.|sanitized\.)[\w.-]+"
@@ -42,10 +43,12 @@ def _check(source: Source) -> None:
 
     if template := _TEMPLATE.search(source.body):
         raise refusal(where(template), f"`{template[0]}`")
-    for opening in re.finditer(r"\$\{\{", source.body):
+    end = 0
+    while opening := _OPENING.search(source.body, end):
         found = expressions.EXPRESSION.match(source.body, opening.start())
         if found is None:
             raise BadInput(f"{where(opening)}: an expression is never closed", "End it with }}.")
+        end = found.end()
         for path in expressions.references(found[0]):
             if not _is_safe(path):
                 problem = f"{where(found)}: `{path}` could put a secret or an outsider's text in the prompt"

@@ -124,8 +124,10 @@ class _Edits:
 
     def _items(self, old: Items, new: list[Any], spot: Spot) -> bool:
         """Items are only ever added or changed. The author's are tables still, and ours are plain dictionaries."""
-        dash = next(line for line in range(spot.line + 1, spot.end) if self.lines[line].lstrip().startswith("-"))
-        column, place = self.lines[dash].index("-"), spot.line + 1
+        dashes = (line for line in self.lines[spot.line + 1 : spot.end] if line.lstrip().startswith("-"))
+        if not (dash := next(dashes, "")):
+            return False
+        column, place = dash.index("-"), spot.line + 1
         theirs = zip(old, old.spots, strict=True)
         for item in new:
             if type(item) is dict:

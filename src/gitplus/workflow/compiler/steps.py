@@ -59,6 +59,11 @@ class Options:
     artifact: bool | None = None
 
     def __post_init__(self) -> None:
+        texts = (self.source or "", self.config or "")
+        if not (
+            all(isinstance(text, str) and "\0" not in text for text in texts) and self.artifact in (None, True, False)
+        ):
+            raise TypeError("an option is of the wrong kind")
         if self.source and not _is_source(self.source):
             remedy = "Give an https://, ssh:// or file:// Git URL, or an absolute path on the runner."
             raise BadInput("The source of Git+ is not a Git URL or an absolute path", remedy)

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,6 +102,11 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def places(value: object) -> Iterable[Any]:
+    """The keys or positions of a collection. A scalar has none."""
+    return value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+
+
 def read_text(path: Path) -> str:
     """A file's text, with its line ends as they are."""
     try:
@@ -139,7 +144,7 @@ def _unshared(value: Any) -> Any:
     """A copy in which each alias has values of its own. It is made last, once they are known to be few enough."""
     if isinstance(value, Table | Items):
         value = copy.copy(value)
-        for key in value if isinstance(value, Table) else range(len(value)):
+        for key in places(value):
             value[key] = _unshared(value[key])
     return value
 

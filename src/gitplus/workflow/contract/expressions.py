@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
-EXPRESSION = re.compile(r"(\$\{\{(?:(?!\$\{\{).)*?\}\})", re.DOTALL)
-_QUOTED = re.compile(r"'[^']*'")
+EXPRESSION = re.compile(r"(\$\{\{(?:'[^']*+'|(?!\$\{\{|\}\})[^'])*+\}\})")
+"""As in Actions, braces inside quotes neither open nor close one."""
+QUOTED = re.compile(r"'[^']*'")
 _REFERENCE = re.compile(r"(?<![\w.-])[a-zA-Z_][\w-]*+(?:\.[\w*-]+)*+(?!\s*\()")
 _INDEX = re.compile(r"\[\s*'([\w-]+)'\s*\]")
 
@@ -15,7 +16,7 @@ def has_expression(text: str) -> bool:
 
 def references(text: str) -> list[str]:
     """The context paths that the expressions in `text` read, in lower case, such as `secrets.token`."""
-    code = (_QUOTED.sub("", _INDEX.sub(r".\1", found[3:-2])) for found in EXPRESSION.findall(text))
+    code = (QUOTED.sub("", _INDEX.sub(r".\1", found[3:-2])) for found in EXPRESSION.findall(text))
     paths = (path.lower() for part in code for path in _REFERENCE.findall(part))
     return [path for path in paths if path not in ("true", "false", "null")]
 

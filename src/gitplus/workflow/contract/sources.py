@@ -9,11 +9,11 @@ from typing import Any
 
 from gitplus.errors import BadInput
 from gitplus.workflow.contract.document import Table, as_text, parse, read_text
+from gitplus.workflow.contract.inputs import Inputs, Room
 
 MAX_IMPORTS = 200
 
 _FRONTMATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE).match
-_INPUT = re.compile(r"\$\{\{\s*github\.aw\.(?:import-)?inputs\.([\w.-]+)\s*\}\}")
 _REMOTE = re.compile(r"([\w.-]+/[\w.-]+)/(.+)@([\w./-]+)").fullmatch
 
 
@@ -49,7 +49,7 @@ def repository_root(path: Path) -> Path:
 def load(path: Path) -> list[Source]:
     """The file, then its direct imports, then theirs. A file that is imported twice counts once."""
     main, root = read_source(path), repository_root(path)
-    sources, waiting = [main], deque([main])
+    sources, waiting, room = [main], deque([main]), Room()
     given: dict[tuple[Path, str], dict[str, Any]] = {}
     edges: dict[Path, set[Path]] = {}
     while waiting:
@@ -66,7 +66,7 @@ def load(path: Path) -> list[Source]:
                 raise front.fault("imports", f"importing `{name}` makes a cycle", "Remove one import of the cycle.")
             if (target, section) not in given:
                 given[target, section] = inputs
-                sources.append(_filled(read_source(found), inputs, section, front))
+                sources.append(_filled(read_source(found), inputs, section, front, room))
                 waiting.append(sources[-1])
             elif given[target, section] != inputs:
                 raise front.fault("imports", f"`{name}` is imported with different inputs", "Give it one `with`.")
@@ -113,36 +113,10 @@ def _reaches(edges: dict[Path, set[Path]], start: Path, goal: Path) -> bool:
     return goal in seen
 
 
-def _filled(source: Source, given: dict[str, Any], section: str, importer: Table) -> Source:
-    """`source` with its inputs filled in. They fill parsed values, so an input can never add YAML of its own."""
-    schema = source.front.table("import-schema")
-    inputs = {name: schema.table(name).get("default") for name in schema} | given
-    for name in inputs:
-        if schema and name not in schema:
-            raise importer.fault("imports", f"{source.path} has no input `{name}`", f"Use: {', '.join(schema)}.")
-        if schema.table(name).get("required") and inputs[name] is None:
-            raise importer.fault("imports", f"{source.path} needs the input `{name}`", "Give it under `with`.")
-
-    def value_of(found: re.Match[str]) -> Any:
-        name, *keys = found[1].split(".")
-        if name not in inputs:
-            raise importer.fault("imports", f"{source.path} reads the input `{name}`", "Give it under `with`.")
-        value = inputs[name]
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
-
-    def fill(value: Any) -> Any:
-        if isinstance(value, str) and _INPUT.search(value):
-            whole = _INPUT.fullmatch(value)
-            return value_of(whole) if whole else _INPUT.sub(lambda found: as_text(value_of(found)), value)
-        if isinstance(value, dict | list):
-            for key in value if isinstance(value, dict) else range(len(value)):
-                value[key] = fill(value[key])
-        return value
-
+def _filled(source: Source, given: dict[str, Any], section: str, importer: Table, room: Room) -> Source:
+    inputs = Inputs(source.front, given, importer, room)
     body = _section(source, section, importer) if section else source.body
-    return Source(source.path, fill(source.front), as_text(fill(body)), source.body_line)
+    return Source(source.path, inputs.fill(source.front), as_text(inputs.fill(body)), source.body_line)
 
 
 def _section(source: Source, name: str, importer: Table) -> str:
