@@ -1,11 +1,9 @@
-import json
-import threading
 from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.otlp_backend import over_http
+from tests.workflow.servers import answering
 from tests.workflow.support import closed_port
 
 
@@ -30,28 +28,6 @@ def down():
 
 @pytest.fixture
 def scripted():
-    """Starts a loopback server. `answer(path, headers, body)` gives a status, headers and a JSON reply."""
-
-    def start(answer):
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = self.rfile.read(int(self.headers.get("content-length", 0)))
-                status, headers, reply = answer(self.path, self.headers, body)
-                self.send_response(status)
-                for name, value in headers.items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
-
-            do_GET = do_PATCH = do_POST  # noqa: N815
-
-            def log_message(self, *arguments):
-                pass
-
-        server = servers.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        servers.callback(server.shutdown)
-        return f"http://127.0.0.1:{server.server_port}"
-
+    """Starts servers of `answering`, which last as long as the test."""
     with ExitStack() as servers:
-        yield start
+        yield lambda answer: servers.enter_context(answering(answer))

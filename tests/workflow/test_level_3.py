@@ -16,8 +16,10 @@ from gitplus.workflow.extended import measures
 from gitplus.workflow.extended.calls import Call
 from gitplus.workflow.extended.hierarchy import _call
 from gitplus.workflow.extended.root import finish
+from gitplus.workflow.outlet import Outlet, Quiet
 from gitplus.workflow.runtime import attributes
 from gitplus.workflow.runtime.context import Context
+from gitplus.workflow.runtime.job import span as new_span
 from gitplus.workflow.runtime.metrics import Metrics
 from gitplus.workflow.runtime.redaction import MAX_CONTENT, Redactor
 from gitplus.workflow.runtime.runner import Runner
@@ -121,6 +123,9 @@ def test_a_run_has_its_hierarchy_metrics_and_logs(sandbox, backend, down):
     assert total("cicd.pipeline.run.errors", "as_int") == 1
     lasted = (root.raw.end_time_unix_nano - root.raw.start_time_unix_nano) / 1e9
     assert total("cicd.pipeline.run.duration", "sum") == pytest.approx(lasted)
+    active = [point for name, _, point in points(backend.requests) if name == "cicd.pipeline.run.active"]
+    steps = [(root.raw.start_time_unix_nano, 1), (root.raw.end_time_unix_nano, -1)]
+    assert [(point.time_unix_nano, point.as_int) for point in active] == steps
 
     logged = records(backend.requests)
     assert {name.removeprefix("gh_aw.") for name, _, _ in logged} == {
@@ -308,7 +313,7 @@ def test_a_thousand_runs_add_no_metric_series(tmp_path):
             requests.append(Request("metrics", "json", (folder / "otel-metrics.jsonl").read_bytes()))
         series.append({(name, *sorted(told.items())) for name, told, _ in points(requests)})
     assert set().union(*series) == set().union(*series[:10])
-    assert len(set().union(*series)) == 6
+    assert len(set().union(*series)) == 7
 
 
 def test_the_validator_finds_what_level_3_forbids(sandbox):
@@ -356,3 +361,13 @@ def test_an_mcp_servers_values_stay_text_and_stay_its_own(sandbox):
     assert remote[3:7] == ["--url", "https://mcp.example.com", "--header", "X-Key: ${GITPLUS_MCP_4}"]
     assert "GITPLUS_MCP_4=remote-secret" in remote
     assert odd not in "".join(remote)
+
+
+@pytest.mark.parametrize(("mode", "signals"), [("collector", set()), ("direct", {"traces", "metrics"})])
+def test_a_step_that_holds_the_headers_does_not_go_round_the_collector(sandbox, backend, mode, signals):
+    job = Job(sandbox, GH_AW_OTLP_MODE=mode, GITPLUS_COLLECTOR="absent", **ALL).setup()
+    outlet = Outlet(Quiet(job.env | endpoints((backend.url, "a=made-up"))), None, "test")
+    outlet.send([new_span("mine", Context(TRACE, SPAN), "", (1, 2), {})], "test")
+    outlet.send_encoded("metrics", b"{}", 1)
+    assert backend.signals == signals
+    assert "mine" in job.conclude().spans

@@ -29,4 +29,11 @@ def count(value: object) -> int | None:
 
 
 def known(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in attributes.items() if value is not None and value != ""}
+    """Those that have a value, fit to be encoded."""
+    given = ((key, value) for key, value in attributes.items() if value is not None and value != "")
+    return {encodable(key): encodable(value) if isinstance(value, str) else value for key, value in given}
+
+
+def encodable(text: str) -> str:
+    """JSON and the environment can both hold half a character, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

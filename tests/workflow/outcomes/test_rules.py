@@ -4,7 +4,7 @@ import time
 import pytest
 
 from gitplus.errors import BadInput
-from gitplus.workflow.outcomes.github import GitHub
+from gitplus.workflow.github import GitHub
 from gitplus.workflow.outcomes.items import read_items
 from gitplus.workflow.outcomes.rules import evaluate
 from tests.workflow.outcomes.github import BOT, CLOSED, EARLIER, LATER, MERGED, OPEN, PERSON, line, untouched, write

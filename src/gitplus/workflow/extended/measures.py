@@ -31,8 +31,10 @@ def of_spans(runner: Runner, metrics: Metrics, spans: Iterable[Span]) -> None:
             metrics.observe("gh_aw.agent.turns", "{turn}", turns, _TURNS, engine, own)
         elif not operation and (result := told.get("cicd.pipeline.result")):
             name, error = {"cicd.pipeline.name": told.get("cicd.pipeline.name")}, {"error.type": told.get("error.type")}
-            ended = {"cicd.pipeline.run.state": "executing", "cicd.pipeline.result": result}
-            metrics.observe("cicd.pipeline.run.duration", "s", seconds, _RUN_SECONDS, name | ended | error, own)
+            executing = name | {"cicd.pipeline.run.state": "executing"}
+            ended = executing | error | {"cicd.pipeline.result": result}
+            metrics.held("cicd.pipeline.run.active", "{run}", span.times, executing)
+            metrics.observe("cicd.pipeline.run.duration", "s", seconds, _RUN_SECONDS, ended, own)
             if span.failed:
                 metrics.count("cicd.pipeline.run.errors", "{error}", 1, name | error, own)
 

@@ -1,28 +1,20 @@
 """Ends a job at Level 3: each signal is mirrored, sent directly or through a Collector, and put in the artifact."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
-from gitplus.errors import GitPlusError
 from gitplus.otlp.request import Signal
-from gitplus.workflow.extended import collector, events, measures
+from gitplus.workflow.extended import events, measures, route
 from gitplus.workflow.loose import json_object
-from gitplus.workflow.names import MODE
 from gitplus.workflow.runtime import artifact, delivery, endpoints, job, mirror
 from gitplus.workflow.runtime.context import Context
-from gitplus.workflow.runtime.delivery import Batches, Delivery
+from gitplus.workflow.runtime.delivery import Delivery
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.logs import Logs
 from gitplus.workflow.runtime.metrics import Metrics
 from gitplus.workflow.runtime.payload import SCOPE, Payload, Scope, Span
 from gitplus.workflow.runtime.runner import DIAGNOSTICS, Runner
-
-SECONDS: dict[Signal, float] = {"traces": delivery.LAST_FLUSH_SECONDS, "metrics": 5, "logs": 5}
-
-Send = Callable[[Signal, Batches, Batches], dict[int, Delivery]]
-"""Takes the requests for every endpoint, and those for the endpoints that lack the setup span."""
 
 
 @dataclass
@@ -44,7 +36,7 @@ def ship(runner: Runner, state: Job, extras: Extras) -> None:
     folder, companions = artifact.new_folder(runner, state), {}
     deliveries: dict[int, Delivery] = {}
     with ExitStack() as cleanup:
-        send = _sender(runner, state, folder, cleanup)
+        send = route.sender(runner, endpoints.resolve(runner).usable, state.delivered, folder, cleanup)
         if state.context.sampled and "traces" in runner.signals:
             fresh = [*extras.closing, *native, *extras.waiting]
             deliveries = send("traces", list(delivery.batches_of(fresh)), list(delivery.batches_of(extras.opening)))
@@ -58,26 +50,6 @@ def ship(runner: Runner, state: Job, extras: Extras) -> None:
                     deliveries[place] = deliveries.get(place, sent) if sent.complete else sent
     payloads = [*extras.opening, *extras.elsewhere, *extras.waiting, *extras.closing, *native]
     artifact.write(runner, state, folder, payloads, deliveries, companions)
-
-
-def _sender(runner: Runner, state: Job, folder: Path, cleanup: ExitStack) -> Send:
-    """Under `collector`, nothing is ever sent directly."""
-    usable, mode = endpoints.resolve(runner).usable, runner.get(MODE) or "direct"
-
-    def directly(signal: Signal, batches: Batches, opening: Batches) -> dict[int, Delivery]:
-        work = {place: (to, batches if place in state.delivered else opening + batches) for place, to in usable.items()}
-        return delivery.dispatch(runner, signal, work, SECONDS[signal])
-
-    program = collector.program(runner)
-    if mode == "direct" or (mode == "auto" and not program):
-        return directly
-    loss = "The Collector is not used" if mode == "auto" else "Nothing was exported through the Collector"
-    with runner.carrying_on("gh_aw.export.failure", loss):
-        if not program:
-            raise GitPlusError("there is none. Put otelcol-contrib on PATH, or set the variable GITPLUS_COLLECTOR")
-        running = cleanup.enter_context(collector.running(runner, program, usable, folder))
-        return lambda signal, batches, opening: running.send(signal, opening + batches, SECONDS[signal])
-    return directly if mode == "auto" else lambda *_: {place: Delivery(1) for place in usable}
 
 
 def _metrics(runner: Runner, state: Job, extras: Extras) -> Metrics:

@@ -9,6 +9,7 @@ import httpx2
 
 from gitplus.capture.tap.proxy import Headers
 from gitplus.capture.tap.server import upstream_client, upstream_tls
+from gitplus.workflow.fetch import reading_proxies
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.wire import Wire
 from gitplus.workflow.headers import is_loopback
@@ -26,7 +27,8 @@ class Backend:
         self._tracer = tracer
         self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]]
         if self.url.userinfo or (getproxies_environment().keys() - {"no"} and not is_loopback(url)):
-            self._send = partial(upstream_client().send, stream=True)
+            with reading_proxies():
+                self._send = partial(upstream_client().send, stream=True)
         else:
             self._send = Wire(self.url, upstream_tls() if self.url.scheme == "https" else None).handle_async_request
 

@@ -21,7 +21,7 @@ class Body:
         self.streamed = response.headers.get("content-type", "").lower().startswith("text/event-stream")
         self.last_event, self.retry, self.overflowed = "", 1.0, False
         self._line, self._data, self._event, self._id = bytearray(), bytearray(), b"", b""
-        self._after_return = False
+        self._after_return, self._mark = False, codecs.BOM_UTF8
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
         if self.streamed and chunk:
@@ -29,7 +29,8 @@ class Body:
             *whole, chunk = _LINE_END.split(chunk[skip:])
             for end in whole:
                 line, self._line = bytes(self._line) + end, bytearray()
-                yield from self._take(line.removeprefix(codecs.BOM_UTF8))
+                line, self._mark = line.removeprefix(self._mark), b""
+                yield from self._take(line)
         self._line += chunk
         if len(self._line) + len(self._data) > MAX_BYTES:
             self.overflowed, self._line, self._data = True, bytearray(b":"), bytearray()
@@ -46,7 +47,7 @@ class Body:
             self._data += value + b"\n"
         elif name == b"event":
             self._event = value
-        elif name == b"id":
+        elif name == b"id" and b"\0" not in value:
             self._id = value
         elif name == b"retry" and value.isdigit():
             self.retry = min(float(value[:9]) / 1000, 60)

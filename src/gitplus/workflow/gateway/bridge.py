@@ -24,7 +24,8 @@ from gitplus.workflow.gateway.messages import (
     text,
 )
 from gitplus.workflow.gateway.routing import Routing
-from gitplus.workflow.gateway.stdio import lines, write_all
+from gitplus.workflow.gateway.stdio import lines
+from gitplus.workflow.runtime.mirror import write_all
 
 LINGER_SECONDS = 10
 """How long answers are still waited for once the client has closed its end."""
@@ -49,30 +50,30 @@ class Bridge:
         for standard in (0, 1):
             os.set_blocking(standard, True)
         queue, room = asyncio.Queue[bytes | None](), Semaphore(_READ_AHEAD)
-        Thread(target=self._read, args=(asyncio.get_running_loop(), queue, room), daemon=True).start()
+        loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
+
+        def put(line: bytes | None) -> None:
+            queue.put_nowait(line)
+            if line is None:
+                with suppress(RuntimeError):  # A signal came first.
+                    limit.reschedule(loop.time() + LINGER_SECONDS)
+
         try:
-            while (line := await queue.get()) is not None:
-                room.release()
-                await self._take(Frame(line))
-            if self._requests:
-                await asyncio.wait(self._requests.values(), timeout=LINGER_SECONDS)
+            async with limit:
+                Thread(target=_read, args=(loop, put, room), daemon=True).start()
+                while (line := await queue.get()) is not None:
+                    room.release()
+                    await self._take(Frame(line))
+                if self._requests:
+                    await asyncio.wait(self._requests.values())
+        except TimeoutError:
+            self._say(f"the server had not answered everything {LINGER_SECONDS} s after the client closed")
         finally:
             for task in self._tasks:
                 task.cancel()
             if self._session:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._exchange("DELETE", self._headers(), b"", []), _GOODBYE_SECONDS)
-
-    def _read(self, loop: asyncio.AbstractEventLoop, queue: asyncio.Queue[bytes | None], room: Semaphore) -> None:
-        with suppress(RuntimeError):  # The loop has closed.
-            with suppress(OSError), open(0, "rb", closefd=False) as source:
-                for line, whole in lines(source):
-                    if whole and line.strip():
-                        room.acquire()
-                        loop.call_soon_threadsafe(queue.put_nowait, line.strip())
-                    elif not whole and line.endswith(b"\n"):
-                        loop.call_soon_threadsafe(_tell, failure(None, _TOO_LONG, -32600))
-            loop.call_soon_threadsafe(queue.put_nowait, None)
 
     async def _take(self, frame: Frame) -> None:
         if not frame.messages:
@@ -194,6 +195,18 @@ class Bridge:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _read(loop: asyncio.AbstractEventLoop, put: Callable[[bytes | None], None], room: Semaphore) -> None:
+    with suppress(RuntimeError):  # The loop has closed.
+        with suppress(OSError), open(0, "rb", closefd=False) as source:
+            for line, whole in lines(source):
+                if whole and line.strip():
+                    room.acquire()
+                    loop.call_soon_threadsafe(put, line.strip())
+                elif not whole and line.endswith(b"\n"):
+                    loop.call_soon_threadsafe(_tell, failure(None, _TOO_LONG, -32600))
+        loop.call_soon_threadsafe(put, None)
 
 
 def _tell(message: bytes) -> None:

@@ -96,3 +96,4 @@ def tracing(environ: Mapping[str, str], run: Trail | None, route: Route, secrets
         tracer.close()
         if outbox:
             outbox.close()
+        runner.sum_up()

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from gitplus.capture.child import Child
 from gitplus.workflow.gateway.calls import Tracer
 from gitplus.workflow.gateway.messages import MAX_BYTES, Frame
+from gitplus.workflow.runtime.mirror import write_all
 
 _DRAIN_SECONDS = 0.5
 
@@ -21,12 +22,6 @@ def lines(source: BinaryIO) -> Iterator[tuple[bytes, bool]]:
         ends = piece.endswith(b"\n")
         yield piece, at_start and (ends or len(piece) < MAX_BYTES)
         at_start = ends
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    left = memoryview(data)
-    while left:
-        left = left[os.write(descriptor, left) :]
 
 
 class _Pump(Thread):

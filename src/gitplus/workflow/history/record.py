@@ -63,7 +63,7 @@ def record(runner: Runner, repo: Path | None, mirrors: Path, wanted: Wanted) -> 
         summary.append(why.stdout[:_MAX_SUMMARY])
         if wanted.comment and not forked:
             with runner.carrying_on(FAILURE, "No comment was made"):
-                comment(runner, word(pull, "number"), summary[-1])
+                comment(runner, word(pull, "number"), summary[-1], _log)
     if path := runner.get("GITHUB_STEP_SUMMARY"):
         with runner.carrying_on(FAILURE, "The summary was not written"), open(path, "a") as file:
             file.write("\n\n".join(runner.redactor.text(part, _MAX_SUMMARY) for part in summary) + "\n")

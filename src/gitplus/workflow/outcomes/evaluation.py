@@ -17,7 +17,7 @@ from gitplus.records import ids
 from gitplus.records.session import OutcomeEvaluated
 from gitplus.team.turn import alone
 from gitplus.trust.verdict import Verdict
-from gitplus.workflow.outcomes.github import GitHub
+from gitplus.workflow.github import GitHub
 from gitplus.workflow.outcomes.items import FILE, Item, read_items
 from gitplus.workflow.outcomes.rules import Finding, evaluate
 from gitplus.workflow.outcomes.source import Source, find_source

@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 
 from gitplus.records import ids
+from gitplus.workflow.github import Json, Unanswered
 from gitplus.workflow.loose import json_list, json_object
-from gitplus.workflow.outcomes.github import Json, Unanswered
 
 _SIZES = ("comments", "review_comments", "changed_files", "additions", "deletions")
 _REACTIONS = {

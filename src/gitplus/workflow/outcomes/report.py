@@ -10,9 +10,9 @@ import msgspec
 
 from gitplus.ledger.store import Store
 from gitplus.records.document import known
+from gitplus.workflow.github import GitHub
 from gitplus.workflow.outcomes import evaluation, telemetry
 from gitplus.workflow.outcomes.evaluation import Evaluation
-from gitplus.workflow.outcomes.github import GitHub
 from gitplus.workflow.outcomes.items import Item
 from gitplus.workflow.outcomes.source import Source
 

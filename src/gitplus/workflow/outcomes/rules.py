@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gitplus.records.session import OutcomeResult
+from gitplus.workflow.github import PUBLIC_API, GitHub, Json, Missing, Unanswered
 from gitplus.workflow.loose import json_object
-from gitplus.workflow.outcomes.github import PUBLIC_API, GitHub, Json, Missing, Unanswered
 from gitplus.workflow.outcomes.items import Item
 from gitplus.workflow.outcomes.replies import as_entry, counts_of, is_bot, is_open, names, state_of, time_of
 

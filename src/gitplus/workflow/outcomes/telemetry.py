@@ -48,6 +48,7 @@ def export(environ: Mapping[str, str], source: Source, found: list[Evaluation], 
         outlet.send(spans, SCOPE)
         outlet.send_encoded("metrics", metrics.encode(), len(metrics))
         outlet.send_encoded("logs", logs.encode(), len(logs))
+    runner.sum_up()
 
 
 def _of_source(source: Source) -> dict[str, Any]:

@@ -31,12 +31,18 @@ _reaches_further = re.compile(
 def run_agent(runner: Runner, command: Sequence[str]) -> int:
     """The agent's status. Whatever goes wrong with telemetry, it runs."""
     argv = list(command)
-    env = {name: value for name, value in runner.environ.items() if not is_trusted_variable(name)}
-    env = {name: value for name, value in env.items() if not _reaches_further(name)}
+    env = {
+        name: value
+        for name, value in runner.environ.items()
+        if not (is_trusted_variable(name) or _reaches_further(name))
+    }
     state, finish = job.current(runner), None
     with ExitStack() as cleanup:
         if state is None:
-            runner.report("gh_aw.context.invalid", "The agent is not traced, since the job's setup did not run")
+            runner.report(
+                "gh_aw.context.invalid",
+                "The agent is not traced, since the job's setup did not run or could not save its state",
+            )
         else:
             with runner.carrying_on(_FAILURE, "The agent is not traced"):
                 own = state.context.child()
@@ -74,8 +80,10 @@ def _run(runner: Runner, argv: list[str], env: dict[str, str]) -> int:
 def _finish(runner: Runner, state: Job, receiver: Receiver, sink: AgentSink, run: Run, status: int) -> None:
     folder = job.folder_of(runner, state.context)
     run.end, run.status = time.time_ns(), status
-    run.save(folder)
-    receiver.stop()
+    try:
+        run.save(folder)
+    finally:
+        receiver.stop()
     run.usage = sink.usage(state.common.get("gh-aw.engine.id") or run.engine)
     run.save(folder)
     for line in state.in_lines(sink.spans()):

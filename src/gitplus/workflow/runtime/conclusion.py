@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gitplus.records.trace import RESTATES
+from gitplus.workflow import names
 from gitplus.workflow.runtime import artifact, attributes, context, endpoints, job
 from gitplus.workflow.runtime.delivery import LAST_FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
@@ -28,7 +29,9 @@ def _conclude(runner: Runner) -> None:
         runner.report("gh_aw.context.invalid", "No telemetry was sent, since the job's setup did not run")
         return
     folder = job.folder_of(runner, setup)
-    state = job.load(folder) or Job(setup, time.time_ns(), attributes.resource(runner))
+    if (state := job.load(folder)) is None:
+        runner.report("gh_aw.mirror.read_failure", "The job's state is gone, and with it the spans of its steps")
+        state = Job(setup, _started(runner), attributes.resource(runner))
     state.context = setup
     opening = [runner.redactor.payload(state.setup)] if state.setup else []
     seen = {setup.span_id}
@@ -54,6 +57,11 @@ def _conclude(runner: Runner) -> None:
     deliveries = deliver(runner, work, LAST_FLUSH_SECONDS)
     payloads = [*opening, *elsewhere, *waiting, *closing]
     artifact.write(runner, state, artifact.new_folder(runner, state), payloads, deliveries, {})
+
+
+def _started(runner: Runner) -> int:
+    given, now = runner.get(names.STARTED), time.time_ns()
+    return min(int(given[:20]) * 10**6, now) if given.isdecimal() else now
 
 
 def _read(runner: Runner, path: Path) -> list[Payload]:

@@ -3,12 +3,16 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from threading import Thread
+from threading import Semaphore, Thread
+from typing import TYPE_CHECKING
 
 from gitplus.otlp.destination import Destination
 from gitplus.otlp.request import Request, Signal
 from gitplus.workflow.runtime.payload import Payload, encode
 from gitplus.workflow.runtime.runner import Runner
+
+if TYPE_CHECKING:
+    from gitplus.otlp.export import Exporter
 
 BATCH_BYTES = 2**19
 FLUSH_SECONDS = 3
@@ -17,6 +21,7 @@ LAST_FLUSH_SECONDS = 10
 
 Batches = list[tuple[bytes, int]]
 """Bodies of requests, each with its number of spans, points or records."""
+_MAX_UNANSWERED = 8
 _ITEMS = {"traces": "span", "metrics": "metric point", "logs": "log record"}
 
 
@@ -46,6 +51,44 @@ class Delivery:
         return "rejected" if self.whole else "unavailable" if self.failure else "timeout"
 
 
+class Sender:
+    """Sends one signal to one endpoint. A process that flushes often keeps it, and so loads certificates once."""
+
+    def __init__(self, destination: Destination, signal: Signal = "traces") -> None:
+        self._destination = replace(destination, url=address(destination, signal)) if destination.exact else destination
+        self._signal = signal
+        self._idle: list[Exporter] = []
+        self._room = Semaphore(_MAX_UNANSWERED)
+
+    def start(self, batches: Batches, delivery: Delivery, deadline: float) -> Thread | None:
+        """In a daemon, so that an endpoint that answers a byte at a time cannot keep the job waiting."""
+        if not self._room.acquire(blocking=False):
+            delivery.failure = "its earlier answers have not ended"
+            return None
+        thread = Thread(target=self._send, args=(batches, delivery, deadline), daemon=True)
+        thread.start()
+        return thread
+
+    def _send(self, batches: Batches, delivery: Delivery, deadline: float) -> None:
+        from gitplus.otlp.export import Exporter, ExportError
+
+        exporter = self._idle.pop() if self._idle else Exporter(self._destination)
+        exporter.retries = 0
+        try:
+            for body, count in batches:
+                if (left := deadline - time.monotonic()) <= 0:
+                    break
+                try:
+                    delivery.rejected += min(exporter.send(Request(self._signal, "json", body), seconds=left), count)
+                    delivery.answered += count
+                except ExportError as error:
+                    delivery.failure = error.problem
+                delivery.retries = exporter.retries
+        finally:
+            self._idle.append(exporter)
+            self._room.release()
+
+
 def deliver(
     runner: Runner, work: Mapping[int, tuple[Destination, Sequence[Payload]]], seconds: float
 ) -> dict[int, Delivery]:
@@ -55,20 +98,17 @@ def deliver(
 
 
 def dispatch(
-    runner: Runner, signal: Signal, work: Mapping[int, tuple[Destination, Batches]], seconds: float
+    runner: Runner, signal: Signal, work: Mapping[int, tuple[Destination | Sender, Batches]], seconds: float
 ) -> dict[int, Delivery]:
     """The same for requests of any signal that are already encoded."""
     deadline = time.monotonic() + seconds
     deliveries, threads = {}, []
-    for place, (destination, batches) in work.items():
+    for place, (to, batches) in work.items():
         deliveries[place] = delivery = Delivery(sum(count for _, count in batches))
-        # A daemon, so that an endpoint that answers a byte at a time cannot keep the job waiting.
-        exact = replace(destination, url=address(destination, signal)) if destination.exact else destination
-        arguments = (exact, signal, batches, delivery, deadline)
-        threads.append(Thread(target=_send, args=arguments, daemon=True))
-        threads[-1].start()
-    for thread in threads:
+        threads.append((to if isinstance(to, Sender) else Sender(to, signal)).start(batches, delivery, deadline))
+    for thread in filter(None, threads):
         thread.join(max(deadline - time.monotonic(), 0))
+    deliveries = {place: replace(delivery) for place, delivery in deliveries.items()}  # A late answer changes nothing.
     report(runner, signal, deliveries, seconds)
     return deliveries
 
@@ -91,21 +131,6 @@ def address(destination: Destination, signal: Signal) -> str:
     if destination.exact and (signal == "traces" or not path.rstrip("/").endswith("/v1/traces")):
         return destination.url
     return f"{path.rstrip('/').removesuffix('/v1/traces' * destination.exact)}/v1/{signal}{mark}{query}"
-
-
-def _send(destination: Destination, signal: Signal, batches: Batches, delivery: Delivery, deadline: float) -> None:
-    from gitplus.otlp.export import Exporter, ExportError
-
-    exporter = Exporter(destination)
-    for body, count in batches:
-        if (left := deadline - time.monotonic()) <= 0:
-            return
-        try:
-            delivery.rejected += min(exporter.send(Request(signal, "json", body), seconds=left), count)
-            delivery.answered += count
-        except ExportError as error:
-            delivery.failure = error.problem
-        delivery.retries = exporter.retries
 
 
 def batches_of(payloads: Sequence[Payload]) -> Iterator[tuple[bytes, int]]:

@@ -35,9 +35,10 @@ class Metrics:
         self._since = since or time.time_ns()
         self._metrics: dict[str, dict[str, Any]] = {}
         self._points: dict[tuple[object, ...], dict[str, Any]] = {}
+        self._count = 0
 
     def __len__(self) -> int:
-        return len(self._points)
+        return self._count
 
     def count(self, name: str, unit: str, value: float, dimensions: Dimensions, span: Context | None = None) -> None:
         """Add to a counter."""
@@ -46,6 +47,13 @@ class Metrics:
             point["asInt"] = point.get("asInt", 0) + value
         else:
             point["asDouble"] = point.get("asDouble", point.pop("asInt", 0)) + value
+
+    def held(self, name: str, unit: str, times: tuple[int, int], dimensions: Dimensions) -> None:
+        """Raise an up-down counter by one for `times`. Both steps are in one request, so that it cannot drift."""
+        start, end = times
+        for step, since, at in ((1, start - 1, start), (-1, start, max(end, start + 1))):
+            point = {"attributes": pairs(dimensions), "startTimeUnixNano": str(since), "timeUnixNano": str(at)}
+            self._add(name, unit, "sum", point | {"asInt": step}, monotonic=False)
 
     def observe(
         self,
@@ -76,13 +84,16 @@ class Metrics:
     def _point(
         self, name: str, unit: str, kind: str, dimensions: Dimensions, value: float, span: Context | None
     ) -> dict[str, Any]:
-        data = {"aggregationTemporality": _DELTA, "dataPoints": []} | ({"isMonotonic": True} if kind == "sum" else {})
-        metric = self._metrics.setdefault(name, {"name": name, "unit": unit, kind: data})
         given = {key: told for key, told in sorted(dimensions.items()) if told}
         if (key := (name, *given.items())) not in self._points:
             self._points[key] = {"attributes": pairs(given), "startTimeUnixNano": str(self._since)}
-            metric[kind]["dataPoints"].append(self._points[key])
+            self._add(name, unit, kind, self._points[key], monotonic=kind == "sum")
         point = self._points[key]
         if span and span.sampled and all(value >= kept["asDouble"] for kept in point.get("exemplars", ())):
             point["exemplars"] = [{"traceId": span.trace_id, "spanId": span.span_id, "asDouble": value}]
         return point
+
+    def _add(self, name: str, unit: str, kind: str, point: dict[str, Any], *, monotonic: bool) -> None:
+        data = {"aggregationTemporality": _DELTA, "dataPoints": []} | ({"isMonotonic": True} if monotonic else {})
+        self._metrics.setdefault(name, {"name": name, "unit": unit, kind: data})[kind]["dataPoints"].append(point)
+        self._count += 1

@@ -1,5 +1,6 @@
 """Files of JSON lines that several processes append to: private, bounded, and never torn (section 14)."""
 
+import codecs
 import errno
 import fcntl
 import os
@@ -42,8 +43,7 @@ def append(path: Path, line: bytes, *, rotate: bool = False) -> None:
                 with suppress(PermissionError):
                     os.fchmod(file.fileno(), 0o600)
                 torn = found.st_size and os.pread(file.fileno(), 1, found.st_size - 1) != b"\n"
-                os.write(file.fileno(), b"\n" * bool(torn) + line + b"\n")
-                return
+                return _add_whole(file.fileno(), b"\n" * bool(torn) + line + b"\n", found.st_size)
             if not (rotate and found.st_size):
                 raise OSError(errno.EFBIG, f"it is full at {MAX_BYTES // 2**20} MiB")
             path.replace(f"{path}.1")
@@ -59,15 +59,33 @@ def read(path: Path) -> bytes:
 
 
 def lines(path: Path) -> Iterator[bytes]:
-    return (line for line in read(path).splitlines() if line.strip())
+    return (line for line in read(path).removeprefix(codecs.BOM_UTF8).splitlines() if line.strip())
 
 
 def replace(path: Path, data: bytes) -> None:
     """Write a private file whole."""
     draft = private_folder(path.parent) / f".{os.urandom(8).hex()}"
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-    draft.replace(path)
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    left = memoryview(data)
+    while left:
+        left = left[os.write(descriptor, left) :]
+
+
+def _add_whole(descriptor: int, data: bytes, size: int) -> None:
+    """A disk that fills takes a part without complaint, and refuses only the rest."""
+    try:
+        write_all(descriptor, data)
+    except OSError:
+        os.ftruncate(descriptor, size)
+        raise
 
 
 def _open(path: Path, flags: int) -> BinaryIO:

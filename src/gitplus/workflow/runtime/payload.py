@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from gitplus.otlp.signals import STATUS_ERROR
+from gitplus.workflow.loose import encodable
 
 INTERNAL, SERVER = 1, 2
 SCOPE = "gh-aw"
@@ -156,4 +157,4 @@ def _value(value: Any) -> Value:
         return Value(double_value=value)
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return Value(array_value=Array([_value(item) for item in value]))
-    return Value(string_value=str(value).encode(errors="replace").decode())
+    return Value(string_value=encodable(str(value)))

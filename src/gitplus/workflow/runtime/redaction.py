@@ -8,6 +8,7 @@ from typing import Any
 
 from gitplus.privacy.secrets import Scanner
 from gitplus.workflow.headers import is_sensitive
+from gitplus.workflow.loose import encodable
 from gitplus.workflow.runtime.payload import Attributed, Payload, Span, pairs
 
 REDACTED = "[REDACTED]"
@@ -54,7 +55,7 @@ class Redactor:
 
     def text(self, text: str, limit: int = MAX_VALUE) -> str:
         """Scrubbed before it is cut, so that no half of a credential is left."""
-        text = text[:_MAX_SCANNED].encode(errors="replace").decode()
+        text = encodable(text[:_MAX_SCANNED])
         for secret in self._known:
             text = text.replace(secret, REDACTED)
         return self._scanner.scrub(text)[:limit]

@@ -1,8 +1,8 @@
 """A step's view of its runner: variables in, and masks, diagnostics, variables and outputs back."""
 
 import json
+import re
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -27,18 +27,23 @@ class Runner:
         self.environ = environ
         self.folder = Path(self.get(FOLDER) or DEFAULT_FOLDER)
         self.mirror = self.folder / mirror.NAME
-        self.temp = Path(self.get("RUNNER_TEMP") or tempfile.gettempdir())
+        self.temp = Path(self.get("RUNNER_TEMP", "TMPDIR") or "/tmp")
         self.in_actions = self.get("GITHUB_ACTIONS") == "true"
         self.job, self.attempt = self.get("GITHUB_JOB") or "job", self.get("GITHUB_RUN_ATTEMPT") or "1"
         self.signals = self.get(SIGNALS).replace(",", " ").split()
         """What to export at Level 3. At Level 2 it is empty."""
-        self._patterns = environ.get(PATTERNS, "").splitlines()
+        given = environ.get(PATTERNS, "").splitlines()
+        self._patterns = list(map(_usable, given))
         self.wants_content = self.get(CAPTURE) == "full"
-        allowed = self.wants_content and bool(self._patterns) and self.get(AUTHORIZED).lower() == "true"
+        allowed = (
+            self.wants_content and bool(given) and given == self._patterns and self.get(AUTHORIZED).lower() == "true"
+        )
         self.capture = "full" if allowed else "metadata" if self.get(CAPTURE) in ("full", "metadata") else "none"
         self.redactor = Redactor((), self._patterns, content=allowed)
         self.diagnostics: list[dict[str, Any]] = []
         self._secrets: set[str] = set()
+        if given != self._patterns:
+            self.report("gh_aw.config.invalid", f"A line of {PATTERNS} is no regular expression, so it counts as text")
 
     def get(self, *names: str) -> str:
         """The first of these variables that is not empty."""
@@ -65,9 +70,9 @@ class Runner:
             with suppress(OSError):
                 mirror.append(Path(self.get(JOB_FOLDER), DIAGNOSTICS), json.dumps(self.diagnostics[-1]).encode())
         with suppress(OSError):
-            annotation = f"::{severity} title={event}::" if self.in_actions and severity != "info" else "git+: "
-            line = message if self.in_actions and severity != "info" else json.dumps(told)
-            print(annotation + " ".join(line.split()), file=sys.stderr, flush=True)
+            annotated = self.in_actions and severity != "info"
+            line = f"::{severity} title={event}::{message}" if annotated else f"git+: {json.dumps(told)}"
+            print(" ".join(line.split()), file=sys.stderr, flush=True)
 
     @contextmanager
     def carrying_on(self, event: str, loss: str) -> Iterator[None]:
@@ -98,3 +103,10 @@ class Runner:
     def documents(self, name: str, since: int) -> list[dict[str, Any]]:
         path = self.fresh(name, since)
         return [found for line in mirror.lines(path) if (found := json_object(line))] if path else []
+
+
+def _usable(pattern: str) -> str:
+    try:
+        return re.compile(pattern).pattern
+    except (re.error, RecursionError, OverflowError):
+        return re.escape(pattern)

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from gitplus.workflow import names
 from gitplus.workflow.extended import ids
 from gitplus.workflow.loose import known
 from gitplus.workflow.names import ENDPOINT, JOB_FOLDER, MODE
@@ -89,7 +90,7 @@ def _announce(runner: Runner, state: Job, parent: str) -> None:
     own = state.context
     for_children = json.dumps(_aw_context(runner, state), separators=(",", ":"))
     variables = {
-        "GITHUB_AW_OTEL_JOB_START_MS": str(state.started // 10**6),
+        names.STARTED: str(state.started // 10**6),
         JOB_FOLDER: str(job.folder_of(runner, own)),
         "GITPLUS_PYTHON": sys.executable,
         "GITPLUS_AW_CONTEXT": for_children,

@@ -2,25 +2,24 @@
 
 import json
 import time
-import urllib.error
-import urllib.request
 from base64 import urlsafe_b64encode
 from typing import Any
 from urllib.parse import quote
 
+import httpx2
+
 from gitplus.errors import GitPlusError
-from gitplus.otlp.export import NoRedirects
+from gitplus.workflow.fetch import fetch, reading_proxies
 from gitplus.workflow.loose import json_object
 from gitplus.workflow.runtime.runner import Runner
 
 _SECONDS = 5
-_MAX_REPLY_BYTES = 2**24
 
 
 def mint(runner: Runner) -> str:
     """An installation token if the step has an app's id, and otherwise an OIDC token. Raises GitPlusError."""
     token = _installation_token(runner) if "GITPLUS_OTLP_APP_ID" in runner.environ else _oidc_token(runner)
-    if not (token and isinstance(token, str)):
+    if not (isinstance(token, str) and token and token.isascii()):
         raise GitPlusError("GitHub's reply held no token for the OTLP endpoints")
     return token
 
@@ -60,19 +59,15 @@ def _signed_claim(app_id: str, pem: str) -> str:
 
 
 def _ask(url: str, bearer: str, body: object = None) -> dict[str, Any]:
+    """No message quotes the request or the reply."""
+    headers = {"authorization": f"Bearer {bearer}", "accept": "application/json"}
+    with reading_proxies():
+        client = httpx2.Client(headers=headers)
     try:
-        return json_object(ask(url, bearer, body))
-    except GitPlusError as error:
-        problem = f"GitHub gave no token for the OTLP endpoints ({error.problem})"
-        raise GitPlusError(problem, "Check `github-app`.") from None
-
-
-def ask(url: str, bearer: str, body: object = None, method: str | None = None) -> object:
-    """One request to GitHub's API. Raises GitPlusError, which quotes neither the request nor the reply."""
-    headers = {"Authorization": f"Bearer {bearer}", "Accept": "application/json", "Content-Type": "application/json"}
-    try:
-        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers, method=method)
-        with urllib.request.build_opener(NoRedirects).open(request, timeout=_SECONDS) as reply:
-            return json.loads(reply.read(_MAX_REPLY_BYTES))
-    except (OSError, ValueError, RecursionError) as error:
-        raise GitPlusError(f"HTTP {error.code}" if isinstance(error, urllib.error.HTTPError) else "no answer") from None
+        response, content = fetch(client, "POST" if body else "GET", url, body, _SECONDS)
+        if response.is_success:
+            return json_object(content)
+        problem = f"HTTP {response.status_code}"
+    except httpx2.RequestError:
+        problem = "no answer"
+    raise GitPlusError(f"GitHub gave no token for the OTLP endpoints ({problem})", "Check `github-app`.")

@@ -73,6 +73,8 @@ def runs(runner: Runner, state: Job) -> list[Run]:
     for path in folder_of(runner, state.context).glob("agent-*.json"):
         with runner.carrying_on("gh_aw.agent.error", "An agent's run could not be read back"):
             found.append(msgspec.json.decode(mirror.read(path), type=Run))
+    if killed := sum(run.end is None for run in found):
+        runner.report("gh_aw.agent.error", f"The calls and usage of {killed} agent run(s) were lost with their step")
     if not found and (start := _number(runner, "agent_cli_start_ms.txt", state)):
         output = runner.fresh("agent_output.json", start * 10**6)
         end = output.lstat().st_mtime_ns if output else None

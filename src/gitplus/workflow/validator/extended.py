@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import msgspec
 from google.protobuf import json_format
 
 from gitplus.capture.dialects.conventions import INFERENCE
@@ -73,8 +74,9 @@ class Hierarchy:
 def other_signal(number: int, signal: Signal, line: bytes) -> Iterator[Finding]:
     """A line of metrics or of logs."""
     try:
+        msgspec.json.decode(line)  # Protobuf's reader does not survive half a character in a key.
         document = json_format.MessageToDict(to_message(Request(signal, "json", line)))
-    except (GitPlusError, json_format.Error, ValueError, RecursionError):
+    except (GitPlusError, json_format.Error, msgspec.DecodeError, ValueError, RecursionError):
         yield must("14", number, f"a line is not valid OTLP JSON of {signal}")
         return
     if DEFAULT.finds(line.decode(errors="replace")):

@@ -1,5 +1,6 @@
-"""Reads GitHub's REST API as its docs ask: one request at a time, by the `Link` header, and never past a limit."""
+"""Uses GitHub's REST API as its docs ask: one request at a time, by the `Link` header, and never past a limit."""
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,6 +9,7 @@ import httpx2
 
 from gitplus import __version__
 from gitplus.errors import BadInput, GitPlusError
+from gitplus.workflow.fetch import fetch, reading_proxies
 from gitplus.workflow.headers import exposes_headers, host_name
 
 PUBLIC_API = "https://api.github.com"
@@ -18,6 +20,7 @@ _MAX_LIMITED = 5
 _RETRY_PAUSES = (0.5, 2)
 _SECONDARY_PAUSE = 60
 _MAX_OUTAGES = 3
+_PERMISSIONS = ("Let the token read issues, pull requests and actions.", "Give the job `pull-requests: write`.")
 
 Json = dict[str, Any]
 
@@ -56,7 +59,8 @@ class GitHub:
             "x-github-api-version": "2022-11-28",
             "user-agent": f"gitplus/{__version__}",
         } | ({"authorization": f"Bearer {self.token}"} if self.token else {})
-        self._client = httpx2.Client(headers=headers, timeout=_SECONDS)
+        with reading_proxies():
+            self._client = httpx2.Client(headers=headers)
         self._patience, self._say, self._sleep = patience, say, sleep
         self._known: dict[str, tuple[Any, str | None]] = {}
         self._hold, self._outages = 0.0, 0
@@ -85,50 +89,54 @@ class GitHub:
     def page(self, url: str) -> tuple[Any, str | None]:
         """A reply's JSON, and the URL of the next page. Raises Unanswered."""
         if url not in self._known:
-            response = self._follow(url)
+            response, content = self._follow("GET", url)
             try:
-                self._known[url] = response.json(), response.links.get("next", {}).get("url")
+                self._known[url] = json.loads(content), response.links.get("next", {}).get("url")
             except (ValueError, RecursionError):
                 raise _malformed() from None
         return self._known[url]
 
-    def _follow(self, url: str) -> httpx2.Response:
+    def write(self, method: str, path: str, body: Json) -> None:
+        """It is not tried again after a failure, since it may have been done. Raises Unanswered."""
+        self._follow(method, f"{self.address}/{path}", body)
+
+    def _follow(self, method: str, url: str, body: Json | None = None) -> tuple[httpx2.Response, bytes]:
         """A renamed repository or a moved issue redirects. The token goes to the API's own origin alone."""
         for _ in range(_MAX_REDIRECTS):
             if _origin(url) != _origin(self.address):
                 raise Unanswered("other_host", "GitHub's reply pointed to another host")
-            response = self._ask(url)
+            response, content = self._ask(method, url, body)
             if response.next_request:
                 url = str(response.next_request.url)
             elif response.status_code in (404, 410):
                 raise Missing("not_found", "GitHub does not show it", "Set GH_TOKEN to a token that can read it.")
             elif response.status_code == 401:
                 raise self._stop(Unanswered("401", "GitHub refused the token", "Set GH_TOKEN to a valid one."))
-            elif response.status_code != 200:
-                remedy = "Let the token read issues, pull requests and actions." * (response.status_code == 403)
+            elif response.status_code not in (200, 201):
+                remedy = _PERMISSIONS[bool(body)] * (response.status_code == 403)
                 raise Unanswered(str(response.status_code), f"GitHub answered HTTP {response.status_code}", remedy)
             else:
-                return response
+                return response, content
         raise Unanswered("redirect_loop", "GitHub's redirects do not end")
 
-    def _ask(self, url: str) -> httpx2.Response:
-        pauses, limited = list(_RETRY_PAUSES), 0
+    def _ask(self, method: str, url: str, body: Json | None) -> tuple[httpx2.Response, bytes]:
+        pauses, limited = [] if body else list(_RETRY_PAUSES), 0
         while True:
             self._wait()
             try:
-                response = self._client.get(url)
+                response, content = fetch(self._client, method, url, body, _SECONDS)
             except httpx2.RequestError as error:
                 failure = Unanswered("unreachable", f"GitHub did not answer ({type(error).__name__})")
             else:
                 refused = response.status_code in (403, 429)
-                self._hold = _asked_pause(response, refused, limited)
+                self._hold = _asked_pause(response, content, refused, limited)
                 if refused and self._hold:
                     if (limited := limited + 1) >= _MAX_LIMITED:
                         raise self._stop(_rate_limited(self._hold))
                     continue
                 if response.status_code < 500:
                     self._outages = 0
-                    return response
+                    return response, content
                 failure = Unanswered(str(response.status_code), f"GitHub answered HTTP {response.status_code}")
             if not pauses:
                 self._outages += 1
@@ -151,14 +159,14 @@ class GitHub:
         return self._stopped
 
 
-def _asked_pause(response: httpx2.Response, refused: bool, times_limited: int) -> float:
+def _asked_pause(response: httpx2.Response, content: bytes, refused: bool, times_limited: int) -> float:
     """The seconds before the next request. A secondary limit may come with no header, and then backs off."""
     after, reset = (response.headers.get(name, "").strip()[:12] for name in ("retry-after", "x-ratelimit-reset"))
     if after.isdecimal():
         return max(int(after), 1)
     if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(int(reset) - time.time(), 0) + 1
-    secondary = refused and (response.status_code == 429 or "rate limit" in response.text.lower())
+    secondary = refused and (response.status_code == 429 or b"rate limit" in content.lower())
     return _SECONDARY_PAUSE * 2.0**times_limited if secondary else 0
 
 
