@@ -1,4 +1,4 @@
-"""What the MCP gateway adds to a small call, with its spans being exported."""
+"""What the MCP gateway adds to a small call, with its spans being exported, and how it takes many or large ones."""
 
 import http.client
 import subprocess
@@ -10,6 +10,7 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from bench.lab import Figure
+from bench.suites.workflow import at_two_sizes
 from tests.workflow.gateway.support import PLAIN_SERVER, call, serving
 
 CALLS = 500
@@ -74,3 +75,21 @@ def measure(lab):
             detail = f"{taken * 1000:.2f} ms less {bare * 1000:.2f}"
             yield Figure(f"The gateway adds to a call: {name}", (taken - bare) * 1000, "ms", detail, at_most=1)
     yield lab.against_python("The gateway's start and end", sandbox, lambda: sandbox.gitplus("mcp", "true", env=env))
+    yield from at_two_sizes(lab, "mcp", 1000, "calls at once", _many)
+    yield from at_two_sizes(lab, "mcp", 2, "MB in one call", _large)
+
+
+def _many(sandbox, size):
+    return _piped(sandbox, "".join(call(number, text="hello") for number in range(size)))
+
+
+def _large(sandbox, size):
+    return _piped(sandbox, call(1, text="a" * size * 10**6))
+
+
+def _piped(sandbox, lines):
+    def ask():
+        done = sandbox.gitplus("mcp", *PLAIN_SERVER, stdin=lines, env={"GITPLUS_WORKFLOW_DIR": str(sandbox.home)})
+        assert (done.stdout.count("\n"), done.stderr) == (lines.count("\n"), "")
+
+    return ask
