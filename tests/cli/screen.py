@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import termios
 from contextlib import contextmanager, suppress
 
@@ -12,7 +13,12 @@ def at_terminal(sandbox, *command, rows=1000, env=None):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (rows, 80))
     env = {"TERM": "xterm"} | (env or {})
-    with sandbox.start(*command, env=env, stdout=None, stderr=None, preexec_fn=lambda: os.login_tty(theirs)) as process:
+
+    def take_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.login_tty(theirs)
+
+    with sandbox.start(*command, env=env, stdout=None, stderr=None, preexec_fn=take_terminal) as process:
         os.close(theirs)
         try:
             yield process, ours

@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from scripts.reference import every_command
-from tests.cli.screen import shown
+from tests.cli.screen import at_terminal, shown
 from tests.support import otlp
 from tests.support.sandbox import Sandbox
 
@@ -101,3 +101,14 @@ def test_a_long_message_breaks_between_words_and_keeps_its_command_whole(sandbox
 def test_ctrl_c_while_git_plus_is_still_loading(sandbox):
     (sandbox.home / "click.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
     assert ending(sandbox, ["git+", "usage"], env={"PYTHONPATH": str(sandbox.home)}) == (-signal.SIGINT, [])
+
+
+@pytest.mark.parametrize(("key", "status"), [(b"\x03", -signal.SIGINT), (b"\x04", 1)])
+def test_ctrl_c_and_ctrl_d_at_a_question(sandbox, key, status):
+    with at_terminal(sandbox, "git+", "enable") as (process, terminal):
+        written = b""
+        while b"[y/N]" not in written:
+            written += os.read(terminal, 4096)
+        os.write(terminal, key)
+        assert process.wait(60) == status
+    assert not (sandbox.home / ".config").exists()
