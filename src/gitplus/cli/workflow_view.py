@@ -23,11 +23,11 @@ def contract(document: Mapping[str, Any]) -> list[str]:
     return lines + [line for name, value in document["env"].items() for line in _wrapped("  ", f"{name}={value}", 4)]
 
 
-def findings(by_file: Mapping[str, Sequence[Finding]]) -> list[str]:
+def findings(by_file: Mapping[str, Sequence[Finding]], level: int = 2) -> list[str]:
     lines = []
     for file, found in by_file.items():
         counts = Counter(finding.severity for finding in found)
-        verdict = "does not conform" if counts["error"] else "conforms at Level 2"
+        verdict = "does not conform" if counts["error"] else f"conforms at Level {level}"
         tally = "".join(f", {some(counts[kind], kind)}" for kind in ("error", "warning") if counts[kind])
         lines.append(f"{plain(file)}: {verdict}{tally}")
         for finding in found:
