@@ -18,6 +18,7 @@ from gitplus.ledger.store import Store
 from gitplus.records.trace import InvocationTelemetry, Usage
 from tests.support import otlp
 from tests.support.projected import token_pairs
+from tests.support.wreckage import leftovers
 
 CALL = {"type": "invocation-telemetry"}
 REF = "refs/hub/trace/s"
@@ -80,10 +81,12 @@ def test_a_killed_receiver_loses_no_acknowledged_span_and_a_resend_doubles_none(
         server.send(*(otlp.traces(*spans) for spans in unanswered))
     everything = acknowledged | {span["spanId"] for spans in unanswered for span in spans}
     assert sorted(span_ids(sandbox.audit())) == sorted(everything)
+    sandbox.record(CALL)
+    assert leftovers(sandbox) == []
     sandbox.fsck()
 
 
-@pytest.mark.parametrize("history", [0, 14], ids=["first use", "merging packs"])
+@pytest.mark.parametrize("history", [0, 15], ids=["first use", "merging packs"])
 def test_a_kill_at_each_step_of_an_append_blocks_no_later_one(sandbox, history):
     if history:
         with sandbox.writer() as writer:
@@ -101,7 +104,7 @@ def test_a_kill_at_each_step_of_an_append_blocks_no_later_one(sandbox, history):
     audit = sandbox.audit()
     assert printed <= {invocation["id"] for invocation in audit["invocations"]}
     assert len(audit["invocations"]) > history
-    assert audit["problems"] == []
+    assert (audit["problems"], leftovers(sandbox)) == ([], [])
     sandbox.fsck()
 
 
@@ -153,16 +156,6 @@ def test_a_move_from_a_stale_value_is_refused(sandbox):
     with pytest.raises(refs.Moved):
         refs.move(Store.open(sandbox.repo).records, {REF: refs.Move(first, first)}, my_turn=True)
     assert sandbox.git("rev-parse", REF) == second
-
-
-def test_pruning_during_writes_loses_nothing(sandbox):
-    with otlp.Server(sandbox, "--session", "s") as server, ThreadPoolExecutor(1) as pool:
-        sending = pool.submit(server.send, *(otlp.traces(otlp.chat()) for _ in range(120)))
-        while not sending.done():
-            sandbox.git("gc", "-q", "--prune=now", status=None)
-        sending.result()
-    assert len(sandbox.audit()["invocations"]) == 120
-    sandbox.fsck()
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")

@@ -34,7 +34,7 @@ def test_git_indexes_a_pack_exactly_as_we_do(tmp_path_factory, seed, size, count
         (folder / f"{name}.pack").write_bytes(data)
         subprocess.run(["git", "index-pack", f"{name}.pack"], cwd=folder, check=True, capture_output=True)
         assert (folder / f"{name}.idx").read_bytes() == index
-        assert set(indexed_ids(index, 20).decode().split()) == oids
+        assert set(indexed_ids(index, "sha1").decode().split()) == oids
 
 
 def test_lookalikes_are_stored_as_small_deltas():

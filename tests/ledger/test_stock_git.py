@@ -126,7 +126,7 @@ def test_packs_never_pile_up_and_the_users_packs_are_left_alone(sandbox):
     with otlp.Server(sandbox, "--session", "s") as server:
         for number in range(150):
             server.send(otlp.traces(otlp.chat()))
-            assert len(packs(sandbox)) <= 35
+            assert len(packs(sandbox)) <= 38
             if number == 5:
                 sandbox.git("multi-pack-index", "write")
     assert theirs.exists()

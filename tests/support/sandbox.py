@@ -30,7 +30,7 @@ class Sandbox:
     def create(cls, home, *init_options):
         """A new home, with an identity and a repository that has no commit."""
         sandbox = cls(home)
-        sandbox.repo.mkdir(parents=True)
+        sandbox.repo.mkdir(parents=True, exist_ok=True)
         (sandbox.home / ".gitconfig").write_text(
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
         )

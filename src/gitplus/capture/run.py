@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
 from gitplus.capture.hooks import channel
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import BadInput, reason
+from gitplus.git.files import held_temporary_folder
 from gitplus.ledger.parcel import scanner_for
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
@@ -61,8 +61,8 @@ def run(
             cleanup.enter_context(listener)
             sources = Sources(writer.store.checkout, cleanup, tap=tap)
             endpoint = Endpoint(url, secrets.token_hex(16), sources.logs)
-            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitplus-", ignore_cleanup_errors=True))
-            launch = wire(command, os.environ, endpoint, Path(scratch), sources.routes)
+            scratch = cleanup.enter_context(held_temporary_folder("gitplus-run-"))
+            launch = wire(command, os.environ, endpoint, scratch, sources.routes)
             sources.agent = launch.harness
             hooks = _listen_for_hooks(scratch, cleanup)
             transitions = Transitions(writer.store.checkout, session, coding_agent=bool(launch.harness))
@@ -110,10 +110,10 @@ def _ask_for_text(store: Store, launch: Launch) -> list[str]:
     return []
 
 
-def _listen_for_hooks(scratch: str, cleanup: ExitStack) -> int | None:
+def _listen_for_hooks(scratch: Path, cleanup: ExitStack) -> int | None:
     """A file system without named pipes is no reason to record nothing."""
     try:
-        pipe = channel.listen(os.path.join(scratch, channel.RUN_CHANNEL))
+        pipe = channel.listen(str(scratch / channel.RUN_CHANNEL))
     except OSError:
         return None
     cleanup.callback(os.close, pipe)

@@ -2,16 +2,15 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
-from pathlib import Path
 
+from gitplus.errors import StorageError
 from gitplus.git.objects import id_lines
-from gitplus.git.pack import indexed_ids
 from gitplus.git.repository import Repository
 from gitplus.git.shelf import Shelf
+from gitplus.git.staging import discard
 
-_WRITE_SECONDS = 3.0
+_WRITE_SECONDS = 10.0
 
 
 class Eraser:
@@ -22,8 +21,7 @@ class Eraser:
         self._shelf = shelf
         self._folder = folder = repository.objects_dir / "pack"
         self._ours = set(shelf.packs())
-        self._theirs = {index.stem for index in folder.glob("pack-*.idx")} - set(shelf.packs())
-        self._unfinished = shelf.unfinished()
+        self._theirs = {index.stem for index in folder.glob("pack-*.idx")} - self._ours
 
     def erase(self, doomed: set[str], litter: set[str]) -> set[str]:
         """Remove `doomed` objects wherever they are, and `litter` where that is cheap. Returns what went."""
@@ -34,7 +32,7 @@ class Eraser:
         gone = unwanted.intersection([*loose, *(oid for held in (ours | theirs).values() for oid in held)])
         graphs = list(self._repository.objects_dir.glob("info/commit-graph*")) if gone else []
         for graph in graphs:  # `git fsck` fails if a graph names a commit that is gone.
-            shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
+            discard(graph)
         if ours or theirs:
             kept = dict.fromkeys(oid for held in ours.values() for oid in held if oid not in unwanted)
             self._shelf.replace(list(ours), id_lines(kept))
@@ -44,13 +42,13 @@ class Eraser:
             path.unlink(missing_ok=True)
         if graphs:
             self._repository.ask("commit-graph", "write", "--reachable", "--no-progress")
-        self._clear_unfinished()
+        if not self._shelf.sweep(_WRITE_SECONDS):  # A write that was killed may hold the same bytes.
+            raise StorageError("Another process is stuck in a write", "End it, and run `git+ gc` to finish erasing.")
         return gone
 
     def _ids(self, name: str) -> list[str]:
-        id_size = 32 if self._repository.object_format == "sha256" else 20
         with suppress(FileNotFoundError):
-            return indexed_ids((self._folder / f"{name}.idx").read_bytes(), id_size).decode().split()
+            return self._shelf.ids(name).decode().split()
         return []
 
     def _rewrite(self, name: str, kept: list[str]) -> None:
@@ -67,20 +65,3 @@ class Eraser:
                         shutil.copyfile(old.with_suffix(mark), new.with_suffix(mark))
         for part in sorted(self._folder.glob(f"{name}.*"), key=lambda part: part.suffix != ".idx"):
             part.unlink()
-
-    def _clear_unfinished(self) -> None:
-        """A write that is still unfinished after this long was killed, and may hold the same bytes."""
-        deadline = time.monotonic() + _WRITE_SECONDS
-        left: set[Path] = self._unfinished
-        while (left := left & self._shelf.unfinished()) and time.monotonic() < deadline:
-            if all(_age(path) > 10 * _WRITE_SECONDS for path in left):
-                break
-            time.sleep(0.02)
-        for path in left:
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
-
-
-def _age(path: Path) -> float:
-    with suppress(FileNotFoundError):
-        return time.time() - path.stat().st_mtime
-    return 0

@@ -2,18 +2,27 @@
 
 import fcntl
 import os
+import shutil
+import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
-def write_durably(path: Path, data: bytes, mode: int = 0o444) -> None:
-    """Create `path` and flush it to disk."""
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+def write_durably(files: Mapping[str, bytes], mode: int = 0o444) -> None:
+    """Create the files and flush them to disk."""
+    with ExitStack() as opened:
+        descriptors = []
+        for path, data in files.items():
+            descriptors.append(descriptor := os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+            opened.callback(os.close, descriptor)
+            while data:
+                data = data[os.write(descriptor, data) :]
+            if sys.platform == "linux":  # This starts the writing, so that the flushes overlap.
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        for descriptor in descriptors:
+            os.fsync(descriptor)
 
 
 def create_private(path: Path, data: bytes) -> bool:
@@ -24,7 +33,7 @@ def create_private(path: Path, data: bytes) -> bool:
     (path.parent / ".gitignore").write_text("*\n")  # Some people keep their home folder in Git.
     draft = path.with_name(f".{os.urandom(8).hex()}")
     try:
-        write_durably(draft, data, 0o600)
+        write_durably({str(draft): data}, 0o600)
         os.link(draft, path)
     except FileExistsError:
         return False
@@ -34,7 +43,7 @@ def create_private(path: Path, data: bytes) -> bool:
     return True
 
 
-def sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path | str) -> None:
     """Flush the names in `folder` to disk."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -50,8 +59,7 @@ def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
     descriptors = []
     try:
         for path in sorted(set(paths)):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            descriptors.append(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666))
+            descriptors.append(_open_or_make(path))
         yield all(_acquire(descriptor, deadline) for descriptor in descriptors)
     finally:
         for descriptor in descriptors:
@@ -61,10 +69,10 @@ def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
 class HeldFolder:
     """A lock on a folder, which ends with the process."""
 
-    def __init__(self, folder: Path, flags: int = 0) -> None:
+    def __init__(self, folder: Path, flags: int = 0, *, shared: bool = False) -> None:
         self._descriptor = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | flags)
+            fcntl.flock(self._descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | flags)
         except OSError:
             self.__exit__()
             raise
@@ -74,6 +82,28 @@ class HeldFolder:
 
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
+
+
+@contextmanager
+def held_temporary_folder(prefix: str) -> Iterator[Path]:
+    """A private folder for as long as the block runs. Those of this prefix that a killed process left go first."""
+    from tempfile import TemporaryDirectory, gettempdir
+
+    for folder in Path(gettempdir()).glob(f"{prefix}*"):
+        with suppress(OSError):
+            # An empty one may be so new that it is not held yet.
+            if folder.lstat().st_uid == os.getuid() and os.listdir(folder):
+                with HeldFolder(folder, fcntl.LOCK_NB):
+                    shutil.rmtree(folder)
+    with TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name, HeldFolder(Path(name)):
+        yield Path(name)
+
+
+def _open_or_make(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return os.open(path, os.O_RDONLY)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
 
 
 def _acquire(descriptor: int, deadline: float) -> bool:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from gitplus.git.repository import Repository
 
 _NOT_IN_IDENTITY = re.compile(r"[<>\x00-\x1f]")
+_ID = rb"[0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?"
+_TREE_AND_PARENTS = re.compile(rb"tree %b\n(?:parent %b\n)*" % (_ID, _ID)).match
 
 
 class Commit(NamedTuple):
@@ -24,16 +26,16 @@ def object_id(object_format: str, kind: bytes, data: bytes) -> str:
 
 
 def parse_commit(data: bytes) -> Commit:
-    """The tree and parents, which Git always writes first."""
-    words = data[: data.find(b"\nauthor ")].decode("latin-1").split()
-    return Commit(words[1] if len(words) > 1 else "", tuple(words[3::2]))
+    """The tree and parents, which Git always writes first. What is no commit has neither."""
+    words = start[0].decode().lower().split() if (start := _TREE_AND_PARENTS(data)) else ["tree", ""]
+    return Commit(words[1], tuple(words[3::2]))
 
 
 def parse_tree(data: bytes, id_size: int) -> dict[bytes, str]:
-    """Entry names and their hex ids."""
+    """Entry names and their hex ids. An entry that is cut off is left out."""
     entries = {}
     start = 0
-    while (end := data.find(b"\0", start)) > 0:
+    while 0 < (end := data.find(b"\0", start)) < len(data) - id_size:
         name = data[start:end].partition(b" ")[2]
         start = end + 1 + id_size
         entries[name] = data[end + 1 : start].hex()

@@ -7,11 +7,14 @@ from functools import lru_cache
 
 from isal.isal_zlib import adler32, compress, crc32
 
+from gitplus.errors import StorageError
 from gitplus.git.stencil import MAX_SIZE, Stencil
 
 COMMIT, TREE, BLOB, _OFFSET_DELTA = 1, 2, 3, 6
 _NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _HEADER_SIZE = 12
+_INDEX_START = b"\xfftOc\0\0\0\2"
+_FIRST_BYTES = [bytes([first]) for first in range(1, 256)]
 _MAX_SIZES = 512
 _SHAPES_A_SIZE = 6
 _INCOMPRESSIBLE = 128
@@ -75,11 +78,12 @@ class Pack:
         pack = b"".join([struct.pack(">4sII", b"PACK", 2, count), *self._entries])
         checksum = self._hash(pack).digest()
         oids = sorted(self._places)
-        fanout = [bisect_left(oids, bytes([first])) for first in range(1, 256)]
+        fanout = [bisect_left(oids, first) for first in _FIRST_BYTES]
         checks, offsets = zip(*map(self._places.__getitem__, oids), strict=True)
         index = b"".join(
             [
-                struct.pack(">4sI256I", b"\xfftOc", 2, *fanout, count),
+                _INDEX_START,
+                struct.pack(">256I", *fanout, count),
                 *oids,
                 struct.pack(f">{2 * count}I", *checks, *offsets),
                 checksum,
@@ -88,9 +92,14 @@ class Pack:
         return f"pack-{checksum.hex()}", pack + checksum, index + self._hash(index).digest()
 
 
-def indexed_ids(index: bytes, id_size: int) -> bytes:
-    """The ids in a pack index, one hex id a line."""
-    start = 8 + 256 * 4
+def indexed_ids(index: bytes, object_format: str) -> bytes:
+    """The ids in a pack index, one hex id a line. It is checked, since the pack may be replaced by just these."""
+    checksum = hashlib.new(object_format)
+    id_size = checksum.digest_size
+    checksum.update(memoryview(index)[:-id_size])
+    if not index.startswith(_INDEX_START) or not index.endswith(checksum.digest()):
+        raise StorageError("A pack's index is damaged, or of version 1", "Find it with `git fsck`, and rebuild it.")
+    start = len(_INDEX_START) + 256 * 4
     count = int.from_bytes(index[start - 4 : start])
     return index[start : start + count * id_size].hex("\n", id_size).encode() + b"\n"
 

@@ -4,18 +4,18 @@ import os
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
 from typing import Self
 
 from gitplus.errors import StorageError
-from gitplus.git import refs
+from gitplus.git import loose, refs
 from gitplus.git.objects import identity
 from gitplus.git.pack import Pack, Stencils
-from gitplus.git.shelf import MERGE_AT, Shelf
+from gitplus.git.shelf import Shelf
 from gitplus.git.updater import Updater
+from gitplus.git.upkeep import Upkeep
 from gitplus.ledger import content, genesis, heads_seen
 from gitplus.ledger.container import Sealer
 from gitplus.ledger.history import read_membership
@@ -31,7 +31,7 @@ from gitplus.records.trace import WriterClosed
 from gitplus.trust.membership import Membership
 
 _RACES = 30
-_PILE_UP = 2 * MERGE_AT
+_UPKEEP_SECONDS = 1.0
 
 Select = Callable[[str, str | None, Sequence[Fact]], Sequence[Fact]]
 """Given a ref, its head and the facts on offer, chooses what to write. It runs during the writer's turn."""
@@ -48,13 +48,14 @@ class Writer:
         self.store = store
         self.signer = signer
         self.cosigners: Sequence[Signer] = ()
-        self.id = os.urandom(8).hex() if lasting else None
+        self.id = _new_id() if lasting else None
         self.written: Counter[str] = Counter()
         self._identity = identity(store.checkout)
         self._shelf = Shelf(store.records)
         self._updater = Updater(store.records)
         self._stencils: Stencils = {}
-        self._merging: Thread | None = None
+        self._upkeep = Upkeep(store.records)
+        self._lanes: dict[str, str] = {}
         self._membership: Membership | None = None
 
     @classmethod
@@ -114,30 +115,37 @@ class Writer:
                 self.publish({ref: refs.Move(heads[ref], oids[-1]) for ref, oids in written.items()}, my_turn)
             if then:
                 then(written)
-        self.written.update({ref: len(oids) for ref, oids in written.items()})
+        for ref, oids in written.items():
+            self.written[ref] = self.written.pop(ref, 0) + len(oids)  # The least recently used stay first.
         if parcel:  # After the records: content with no record could never be redacted.
             with _storage_errors(self.store):
                 for ref, oids in written.items():
                     named = {oid: getattr(fact, "content", None) for oid, fact in zip(oids, chosen[ref], strict=True)}
                     content.share(self.store, ids.name_of(ref), named, parcel)
-        self._keep_packs_few()
+        if written:
+            self._upkeep.after_write()
         return written
 
     def answer_for(self, ref: str) -> None:
         """Close `ref` at the end even if nothing is written to it, so that its silence is on record."""
         self.written[ref] += 0
 
+    def close_lanes(self, used: Iterable[str], last: Sequence[Fact] = ()) -> None:
+        """End trace refs with the facts `last` and the closing record. What is appended later starts a new lane."""
+        counts = {ref: self.written[ref] + len(last) for ref in used if ref.startswith(ids.TRACE_REFS)}
+        if self.id and counts:
+            self.append({ref: [*last, WriterClosed(count)] for ref, count in counts.items()})
+            self.id = _new_id()
+            for ref in counts:
+                del self.written[ref], self._lanes[ref]
+
     def close(self, last: Sequence[Fact] = ()) -> None:
-        """End each trace ref that this writer used with the facts `last` and the closing record."""
-        counts = {ref: count + len(last) for ref, count in self.written.items() if ref.startswith(ids.TRACE_REFS)}
+        """Close the lane of each trace ref that this writer used."""
         try:
-            if self.id and counts:
-                self.append({ref: [*last, WriterClosed(count)] for ref, count in counts.items()})
-                self.written.clear()
+            self.close_lanes(self.written, last)
         finally:
             self._updater.close()
-            if self._merging:
-                self._merging.join()
+            self._upkeep.finish(_UPKEEP_SECONDS if self.id else 0)
 
     def seal(
         self, work: Mapping[str, tuple[Sequence[Fact], Sequence[str]]], membership: Membership | None = None
@@ -156,7 +164,7 @@ class Writer:
             if ref != ids.TRUST_LOG_REF:
                 binding["trustHead"] = membership.head
             if self.id and ref.startswith(ids.TRACE_REFS):
-                binding["writer"] = self.id
+                binding["writer"] = self._lanes.setdefault(ref, self.id)
             written[ref] = Sealer(pack, ref, signers, self._identity).chain(Stamper(binding), facts, parents)
         self._shelf.install(pack)
         return written
@@ -166,7 +174,8 @@ class Writer:
         ours = {ref: move.new for ref, move in moves.items() if move.new}
         for race in range(_RACES):
             with suppress(refs.Moved):
-                refs.move(self.store.records, moves, my_turn=my_turn, updater=self._updater)
+                if not loose.advance(self.store.records, moves):
+                    refs.move(self.store.records, moves, my_turn=my_turn, updater=self._updater)
                 return heads_seen.remember(self.store, moves)
             time.sleep(random.uniform(0, 0.005 * race))
             heads = {ref: refs.read(self.store.records, ref) for ref in moves}
@@ -175,20 +184,9 @@ class Writer:
             moves |= {ref: refs.Move(head, joins[ref][0] if head else ours[ref]) for ref, head in lost.items()}
         raise StorageError("Other writers keep moving this session's ref", "Try again.")
 
-    def _keep_packs_few(self) -> None:
-        """Merge beside the next appends. Only a writer that outruns the merging waits for it."""
-        backlog = 0
-        with suppress(OSError):
-            backlog = self._shelf.backlog()
-        if backlog >= MERGE_AT and not (self._merging and self._merging.is_alive()):
-            self._merging = Thread(target=self._merge, args=[3 if backlog >= _PILE_UP else 0])
-            self._merging.start()
-        if backlog >= _PILE_UP and self._merging:
-            self._merging.join()
 
-    def _merge(self, patience: float) -> None:
-        with suppress(OSError, StorageError):  # The records are safe unmerged, and the next append tries again.
-            self._shelf.merge(patience)
+def _new_id() -> str:
+    return os.urandom(8).hex()
 
 
 @contextmanager
@@ -196,5 +194,7 @@ def _storage_errors(store: Store) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        place = error.filename or store.records.git_dir
+        place = store.records.git_dir
+        if error.filename and not Path(error.filename).is_relative_to(place):
+            place = error.filename
         raise StorageError(f"Cannot write to {place}: {error.strerror}", "Free space or fix its permissions.") from None
