@@ -3,7 +3,8 @@ from threading import Event
 import pytest
 
 from gitplus.errors import StorageError
-from gitplus.otlp.intake import MAX_WAITING_BYTES, Intake, Overloaded
+from gitplus.otlp.intake import Intake, Overloaded
+from gitplus.otlp.limits import WAITING_BYTES
 from gitplus.otlp.request import Receipt, Request
 
 
@@ -53,9 +54,10 @@ def test_overload_is_refused_as_retryable_and_passes(held):
     sink, intake = held
     intake.submit(request(b"a"))
     sink.writing.wait(60)
-    waiting = intake.submit(request(bytes(MAX_WAITING_BYTES)))
+    waiting = intake.submit(request(bytes(WAITING_BYTES)))
     with pytest.raises(Overloaded):
         intake.submit(request(b"b"))
+    assert len(sink.refusals) == 1
     sink.released.set()
     waiting.result(60)
     assert intake.submit(request(b"b")).result(60) == Receipt()

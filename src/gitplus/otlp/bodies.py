@@ -3,18 +3,20 @@
 import gzip
 import io
 import zlib
-from typing import IO
+from typing import IO, Any
+
+from isal import igzip, igzip_lib
 
 from gitplus.errors import BadInput, TooLarge
 from gitplus.otlp.request import MAX_BODY_BYTES
 
-GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+GZIP_ERRORS: tuple[Any, ...] = (gzip.BadGzipFile, EOFError, zlib.error, igzip_lib.IsalError)
 
 
 def gunzip(body: bytes) -> bytes:
     """Decompress a request, stopping at the size limit."""
     try:
-        return read_bounded(gzip.GzipFile(fileobj=io.BytesIO(body)))
+        return read_bounded(igzip.GzipFile(fileobj=io.BytesIO(body)))  # type: ignore[no-untyped-call]
     except GZIP_ERRORS:
         raise broken_gzip() from None
 

@@ -11,7 +11,11 @@ from gitplus.otlp.signals import Attributes, Event, Export, Log, Scalar, Span, V
 
 _Hex = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]*\Z")]
 _ENUMS = {
+    "SPAN_KIND_INTERNAL": 1,
+    "SPAN_KIND_SERVER": 2,
     "SPAN_KIND_CLIENT": signals.CLIENT,
+    "SPAN_KIND_PRODUCER": 4,
+    "SPAN_KIND_CONSUMER": 5,
     "STATUS_CODE_OK": signals.STATUS_OK,
     "STATUS_CODE_ERROR": signals.STATUS_ERROR,
 }
@@ -36,7 +40,7 @@ class _AnyValue(_Message):
 
 
 class _Pair(_Message):
-    key: str = ""
+    key: str | None = None
     value: _AnyValue | None = None
 
 
@@ -165,8 +169,12 @@ def _to_span(raw: msgspec.Raw) -> Span:
         span.trace_state or "",
         (span.dropped_attributes_count or 0) + (span.dropped_events_count or 0),
         _attributes(span),
-        [Event(event.name or "", event.time_unix_nano or 0, _attributes(event)) for event in span.events or ()],
+        list(map(_to_event, span.events)) if span.events else (),
     )
+
+
+def _to_event(event: _Event) -> Event:
+    return Event(event.name or "", event.time_unix_nano or 0, _attributes(event))
 
 
 def _to_log(raw: msgspec.Raw) -> Log:
@@ -184,7 +192,7 @@ def _enum(value: int | str | None) -> int:
 
 def _attributes(holder: _Attributed) -> Attributes:
     return {
-        pair.key: value
+        pair.key or "": value
         for pair in holder.attributes or ()
         if (boxed := pair.value) and (value := boxed.string_value or boxed.int_value or _value(boxed)) is not None
     }

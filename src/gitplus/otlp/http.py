@@ -6,11 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from gitplus.errors import BadInput, GitPlusError, TooLarge
-from gitplus.otlp import bodies, replies
-from gitplus.otlp.intake import MAX_WAITING_BYTES, SESSION_HEADER, Intake, Overloaded
+from gitplus.otlp import bodies, limits, replies
+from gitplus.otlp.intake import SESSION_HEADER, Intake, Overloaded
 from gitplus.otlp.request import CONTENT_TYPES, MAX_BODY_BYTES, SIGNALS, Encoding, Request, Signal
 
-SILENCE_SECONDS = 30
 _ROUTE = re.compile(r"(?:/t/(?P<token>[^/]+))?/+v1/(?P<signal>\w+)/?").fullmatch
 _SIGNALS: dict[str, Signal] = {signal: signal for signal in SIGNALS}
 _ENCODINGS: dict[str, Encoding] = {media: encoding for encoding, media in CONTENT_TYPES.items()}
@@ -76,31 +75,35 @@ class Application:
             if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
                 raise bodies.too_large()
             body = await self._body(receive)
+            if not body and b"upgrade" in headers:  # The parser then skips the body.
+                raise _Refusal(400, "The connection cannot be upgraded", "Send plain HTTP/1.1, or gRPC.")
             body = bodies.gunzip(body) if compression == b"gzip" else body
-        except BadInput as error:
+        except GitPlusError as error:
             self._intake.refused(error)
             raise
         return Request(signal, encoding, body, headers.get(SESSION_HEADER.encode(), b"").decode("latin-1") or None)
 
     async def _body(self, receive: Receive) -> bytes:
-        chunks, size = [], 0
+        chunks, size, now = [], 0, asyncio.get_running_loop().time
+        deadline = now() + limits.SILENCE_SECONDS
         try:
             while True:
-                async with asyncio.timeout(SILENCE_SECONDS):
+                async with asyncio.timeout_at(deadline):
                     message = await receive()
                 if message["type"] == "http.disconnect":
                     raise BadInput("A sender hung up in the middle of a request")
-                chunks.append(message["body"])
-                size += len(chunks[-1])
-                self._arriving_bytes += len(chunks[-1])
+                chunks.append(chunk := message["body"])
+                size += len(chunk)
+                self._arriving_bytes += len(chunk)
+                deadline = min(deadline + len(chunk) / limits.SLOWEST_BYTES_A_SECOND, now() + limits.SILENCE_SECONDS)
                 if size > MAX_BODY_BYTES:
                     raise bodies.too_large()
-                if self._arriving_bytes > MAX_WAITING_BYTES:
+                if self._arriving_bytes > limits.WAITING_BYTES:
                     raise Overloaded
                 if not message["more_body"]:
                     return b"".join(chunks)
         except TimeoutError:
-            raise _Refusal(408, f"The request stalled for {SILENCE_SECONDS} seconds", "Send it again.") from None
+            raise _Refusal(408, "The request stalled, or came too slowly", "Send it again.") from None
         finally:
             self._arriving_bytes -= size
 

@@ -8,10 +8,10 @@ from threading import Condition, Thread
 from typing import Protocol
 
 from gitplus.errors import GitPlusError, StorageError
-from gitplus.otlp.request import MAX_BODY_BYTES, Receipt, Request
+from gitplus.otlp import limits
+from gitplus.otlp.request import Receipt, Request
 
 SESSION_HEADER = "gitplus-session"
-MAX_WAITING_BYTES = 2 * MAX_BODY_BYTES
 GROUP_BYTES = 2**20
 
 
@@ -55,12 +55,13 @@ class Intake:
         answer: Future[Receipt] = Future()
         answer.set_running_or_notify_cancel()
         with self._change:
-            if not self._open or self._bytes + len(request.body) > MAX_WAITING_BYTES:
-                raise Overloaded
-            self._bytes += len(request.body)
-            self._waiting.append((request, answer))
-            self._change.notify()
-        return answer
+            if self._open and self._bytes + len(request.body) <= limits.WAITING_BYTES:
+                self._bytes += len(request.body)
+                self._waiting.append((request, answer))
+                self._change.notify()
+                return answer
+        self.refused(busy := Overloaded())  # Nothing says that the sender will try again.
+        raise busy
 
     def close(self) -> None:
         """Refuse new requests, and record those that are waiting."""

@@ -1,23 +1,18 @@
 """The OTLP receiver: HTTP and gRPC on one listening socket, served from a thread of its own."""
 
 import asyncio
-import logging
 import socket
 import ssl
-from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any
-
-from uvicorn import Config
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-from uvicorn.server import ServerState
+from typing import TYPE_CHECKING
 
 from gitplus.errors import BadInput
-from gitplus.otlp.http import SILENCE_SECONDS, Application
+from gitplus.otlp.connection import http_protocols as http_protocols
+from gitplus.otlp.http import Application
 from gitplus.otlp.intake import Intake, Sink
-from gitplus.otlp.switch import Switch
+from gitplus.otlp.switch import Switchboard
 
 if TYPE_CHECKING:
     from gitplus.otlp.grpc_server import GrpcServer
@@ -25,7 +20,6 @@ if TYPE_CHECKING:
 _DRAIN_SECONDS = 5.0
 _QUIET_SECONDS = 0.004
 _QUIET_CHECKS = 3
-_KEEP_ALIVE_SECONDS = 3600  # Node's exporters lose a batch if we close a connection as they reuse it.
 
 
 class Receiver:
@@ -46,15 +40,14 @@ class Receiver:
         self._thread.join()
 
     async def _serve(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-        def connection() -> Switch:
-            return Switch(self._http, self._grpc_port, SILENCE_SECONDS)
-
-        server = await asyncio.get_running_loop().create_server(connection, sock=listener, ssl=tls, backlog=1024)
+        accepting = asyncio.create_task(Switchboard(self._http, self._grpc_port, tls).serve(listener))
         await asyncio.wrap_future(self._stopping)
         await self._drain()
-        server.close()
+        accepting.cancel()
+        await asyncio.wait([accepting])
+        listener.close()
         if self._grpc:
-            await asyncio.to_thread(self._grpc.stop, _DRAIN_SECONDS)
+            await self._grpc.stop(_DRAIN_SECONDS)
         await asyncio.to_thread(self._intake.close)
 
     async def _drain(self) -> None:
@@ -65,31 +58,12 @@ class Receiver:
             await asyncio.sleep(_QUIET_SECONDS)
             quiet = 0 if self._application.active else quiet + 1
 
-    def _grpc_port(self) -> int:
+    async def _grpc_port(self) -> int:
         if self._grpc is None:
             from gitplus.otlp.grpc_server import GrpcServer
 
             self._grpc = GrpcServer(self._intake)
-        return self._grpc.port
-
-
-def http_protocols(application: Callable[..., Any]) -> Callable[[], HttpToolsProtocol]:
-    """Makes the protocol of each HTTP/1.1 connection to an ASGI application. It logs nothing, and adds no header."""
-    for name in ("uvicorn", "asyncio"):  # The terminal is the agent's.
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    config = Config(
-        application,
-        interface="asgi3",
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-    )
-    config.load()
-    state = ServerState()
-    return lambda: HttpToolsProtocol(config, state, {})
+        return await self._grpc.port()
 
 
 def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
