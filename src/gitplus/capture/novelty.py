@@ -1,18 +1,21 @@
 """Keeps a fact that is already in a session from being written again, at a cost that does not grow with history.
 
-The index only says where to look. A fact is dropped only after a record that holds it has been read back with our
-own signature on it, so a stale or damaged index can cause a duplicate, which readers merge, but never a loss.
+The index only says where to look. A fact is dropped only if the record that holds it was just written by us, or has
+been read back with our signature on it. So a stale or damaged index can cause a duplicate, which readers merge, but
+never a loss.
 """
 
 import sqlite3
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import msgspec
 
+from gitplus.git.reader import Objects
+from gitplus.ledger.container import payload_name
 from gitplus.ledger.derived import Derived
-from gitplus.ledger.history import read_history, read_records
+from gitplus.ledger.history import open_record, read_records
 from gitplus.ledger.store import Store
 from gitplus.records.document import Fact
 from gitplus.records.trace import Batch, InvocationTelemetry, Message, Sighting
@@ -23,12 +26,18 @@ CREATE TABLE IF NOT EXISTS seen (ref INTEGER, key INTEGER, record BLOB, PRIMARY 
 """
 _LOOK_UP = "SELECT key, record FROM seen WHERE ref = ? AND key IN (SELECT value FROM json_each(?))"
 _MOMENT = 2**30  # About a second, in nanoseconds.
+LOOK_BACK = 2048
+"""Records. What a sender sends again, or tells of twice, is among the latest."""
+_WRITES_A_CONNECTION = 4096
 
 
 class Novelty:
-    """The index of one store, for the records of one key."""
+    """The index of one store, for the records of one key. It catches up with at most `look_back` at a time."""
 
-    def __init__(self, store: Store, signer: str) -> None:
+    def __init__(self, store: Store, signer: str, look_back: int | None) -> None:
+        self._look_back = look_back
+        self._recent: OrderedDict[str, Fact] = OrderedDict()
+        self._writes = 0
         self._store = store
         self._signer = signer
         self._derived = Derived(store.state, "seen", _SCHEMA)
@@ -45,10 +54,9 @@ class Novelty:
         if not hits and not also and len(set(keys)) == len(keys):
             return list(facts)
         known: defaultdict[int, list[Fact]] = defaultdict(list)
-        for record in read_records(self._store.records, ref, {oid.hex() for _, oid in hits}) if hits else ():
-            if record.fact and self._signer in record.signers:
-                for fact in _entries(_as_offered(record.fact)):
-                    known[_key(fact)].append(fact)
+        for held in self._ours(ref, {oid.hex() for _, oid in hits}):
+            for fact in _entries(held):
+                known[_key(fact)].append(fact)
         new = []
         for place, (key, fact) in enumerate(zip(keys, facts, strict=True)):
             if not any(_says_all(old, fact) for near in (key, *also.get(place, ())) for old in known[near]):
@@ -65,6 +73,19 @@ class Novelty:
                 _insert(database, number, written)
 
         self._derived.run(add)
+        self._recent.update(record for record in written[-LOOK_BACK:] if type(record[1]) is not Batch)
+        while len(self._recent) > LOOK_BACK:
+            self._recent.popitem(last=False)
+        self._writes += 1
+        if self._writes % _WRITES_A_CONNECTION == 0:
+            self._derived.close()  # After a fault the index is in memory, and would grow there.
+
+    def _ours(self, ref: str, oids: set[str]) -> list[Fact]:
+        facts = [self._recent[oid] for oid in oids if oid in self._recent]
+        if older := [oid for oid in oids if oid not in self._recent]:
+            records = read_records(self._store.records, ref, older)
+            facts += [_as_offered(record.fact) for record in records if record.fact and self._signer in record.signers]
+        return facts
 
     def _catch_up(self, database: sqlite3.Connection, ref: str, head: str | None) -> int:
         """Index what others have appended, or start again if the ref went anywhere but forwards."""
@@ -74,12 +95,20 @@ class Novelty:
             database.commit()
             records = self._store.records
             forwards = indexed and head and records.ask("merge-base", "--is-ancestor", indexed, head) is not None
-            history = read_history(records, ref, head, [indexed] if forwards else [])
+            latest = self._latest(ref, [head, f"^{indexed}"] if forwards else [head]) if head else []
             if not forwards:
                 database.execute("DELETE FROM seen WHERE ref = ?", [number])
-            _insert(database, number, [(record.oid, _as_offered(record.fact)) for record in history if record.fact])
+            _insert(database, number, latest)
             database.execute("UPDATE refs SET head = ? WHERE number = ?", [head, number])
         return int(number)
+
+    def _latest(self, ref: str, revisions: list[str]) -> list[tuple[str, Fact]]:
+        """No signature is checked here, since `_ours` does that. Damage ends the list early."""
+        most, name = f"--max-count={self._look_back or -1}", payload_name(ref)
+        oids = (self._store.records.ask("rev-list", most, *revisions, "--") or "").split()
+        with Objects(self._store.records) as objects:
+            objects.preload(oids, "--no-walk")
+            return [(oid, _as_offered(fact)) for oid in oids if (fact := open_record(objects, name, oid).fact)]
 
 
 def _insert(database: sqlite3.Connection, number: int, records: Iterable[tuple[str, Fact]]) -> None:

@@ -28,11 +28,18 @@ class Recorder:
 
     `stage` is where the telemetry is taken from, if that is known. `on_error` hears of each loss as it happens.
     `observers` hear of each session's new records, `listeners` of each decoded request, and `on_arguments` of a tool
-    call's id and the texts that it was given. All must be quick.
+    call's id and the texts that it was given. All must be quick. With `look_back`, only so many of the latest
+    records that another writer added are searched for a fact that comes again.
     """
 
     def __init__(
-        self, writer: Writer, route: Route, stage: str | None, on_error: Callable[[str], None] = lambda message: None
+        self,
+        writer: Writer,
+        route: Route,
+        stage: str | None,
+        on_error: Callable[[str], None] = lambda message: None,
+        *,
+        look_back: int | None = None,
     ) -> None:
         self.writer = writer
         self.rejected = 0
@@ -43,7 +50,7 @@ class Recorder:
         self._on_error = on_error
         self._unwritten: set[str] = set()
         self._lineage = Lineage()
-        self._novelty = Novelty(writer.store, writer.signer.fingerprint)
+        self._novelty = Novelty(writer.store, writer.signer.fingerprint, look_back)
         self.lock = RLock()
         self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
         self.listeners: list[Callable[[Export], None]] = []
@@ -121,19 +128,18 @@ class Recorder:
     def close(self, sampling: str = "unknown", reasons: Sequence[str] = ()) -> None:
         """End each session with what is known of its health. `none` vouches that nothing was sampled upstream."""
         with self.lock:
-            causes = [*reasons, *["request-refused"] * bool(self.refusals), *["write-failed"] * bool(self._unwritten)]
-            health = TraceHealth(
-                stage=self._stage,
-                source="otel",
-                sampling=sampling,
-                transformed=False,
-                dropped=0,
-                reasons=causes or None,
-            )
             try:
-                self.writer.close([health] if causes or sampling != "unknown" else [])
+                self.writer.close(self.health(sampling, reasons))
             finally:
                 self._novelty.close()
+
+    def health(self, sampling: str, reasons: Sequence[str] = ()) -> list[TraceHealth]:
+        """The record to end a lane with, if there is anything to say."""
+        causes = [*reasons, *["request-refused"] * bool(self.refusals), *["write-failed"] * bool(self._unwritten)]
+        health = TraceHealth(
+            stage=self._stage, source="otel", sampling=sampling, transformed=False, dropped=0, reasons=causes or None
+        )
+        return [health] if causes or sampling != "unknown" else []
 
     def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
         try:

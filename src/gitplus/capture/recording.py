@@ -15,6 +15,7 @@ from gitplus.capture.harness import Backend
 from gitplus.capture.hooks import channel
 from gitplus.capture.hooks.watch import Watch
 from gitplus.capture.hooks.witness import Event
+from gitplus.capture.novelty import LOOK_BACK
 from gitplus.capture.recorder import Recorder
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import GitPlusError, StorageError
@@ -47,7 +48,7 @@ class Recording:
         self._session = session
         self._writer = writer
         writer.answer_for(ids.TRACE_REFS + session)
-        self.recorder = Recorder(writer, routing.fixed(session), "sdk-export")
+        self.recorder = Recorder(writer, routing.fixed(session), "sdk-export", look_back=LOOK_BACK)
         self._watch = Watch(self.recorder, session, transitions, alone=False)
         self._exposures = sources.start(self.recorder, session, transitions.boundary)
         self._hooks = hooks

@@ -1,16 +1,18 @@
 """`git+ serve`."""
 
 import os
+import resource
 import secrets
 import shlex
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from gitplus.capture import routing
 from gitplus.capture.interrupts import Interrupts
-from gitplus.capture.recorder import Recorder
+from gitplus.capture.serving import Serving
 from gitplus.cli import options
 from gitplus.cli.terminal import say
 from gitplus.errors import BadInput
@@ -20,10 +22,11 @@ from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.listen import listen
 from gitplus.otlp.receiver import Receiver, tls_context
-from gitplus.records import ids
+from gitplus.words import some
 
 _TOKEN_VARIABLE = "GITPLUS_TOKEN"
 _SHORTEST_TOKEN = 16
+_OPEN_FILES = 2**14
 
 
 @click.command("serve")
@@ -71,21 +74,29 @@ def command(
     listener, url = listen(host, port, tls=tls is not None)
     token, in_shell = _token()
     writer = Writer.open(store, say, key, lasting=True)
-    recorder = Recorder(writer, routing.fixed(session) if session else routing.by_signal, stage, say)
+    serving = Serving(writer, routing.fixed(session) if session else routing.by_signal, stage, sampling, say)
+    _allow_more_files()
     interrupts = Interrupts([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-    receiver = Receiver(listener, token, recorder, tls)
+    receiver = Receiver(listener, token, serving, tls)
     try:
         click.echo(f"export OTEL_EXPORTER_OTLP_ENDPOINT={url}")
         click.echo(f'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer {in_shell}"')
         interrupts.next()
     finally:
         receiver.stop()
-        records, sessions = writer.written.total(), list(map(ids.name_of, writer.written))
-        recorder.close(sampling)
-    say(f"stopped after {records:,} record(s) in {len(sessions):,} session(s)")
+        sessions = serving.close()
+    say(f"stopped after {some(serving.records, 'record')} in {some(serving.lanes, 'session')}")
     from gitplus.audit.summing_up import sum_up_in_passing
 
     sum_up_in_passing(writer, sessions)
+
+
+def _allow_more_files() -> None:
+    """A shell's usual limit leaves room for 288 connections, or on macOS for 32."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
 
 
 def _token() -> tuple[str, str]:
