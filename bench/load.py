@@ -5,8 +5,13 @@ import random
 import string
 import time
 
+from google.protobuf.message import Message
+
+from gitplus.otlp.recode import to_message, with_message
+from gitplus.otlp.request import Request
 from tests.support import otlp
 
+_CALL_IDS = ("response.id", "response_id", "request_id", "call.id", "call_id", "tool_use_id")
 _MODELS = [
     ("openai", "gpt-4o", "gpt-4o-2024-08-06", "chatcmpl-"),
     ("openai", "gpt-5-mini", "gpt-5-mini-2025-08-07", "resp_"),
@@ -55,3 +60,31 @@ def _call(rng, model, trace, parent, end):
     times = {"startTimeUnixNano": str(end - rng.randrange(10**8, 10**10)), "endTimeUnixNano": str(end)}
     ids = {"traceId": trace, "spanId": rng.randbytes(8).hex(), "parentSpanId": parent}
     return otlp.chat(taken, int(rng.lognormvariate(5, 1)) + 1, told, **times, **ids)
+
+
+def real_requests(folders, rounds, seed=1):
+    """The requests that real agents sent, saved in `folders`, with new ids and later times in each round."""
+    rng, files = random.Random(seed), sorted(path for folder in folders for path in folder.glob("[0-9]*"))
+    originals = [
+        Request(signal, "json" if kind == "json" else "protobuf", path.read_bytes())
+        for path in files
+        for _, signal, kind in [path.name.split(".")]
+    ]
+    for number in range(1, rounds + 1):
+        salt = rng.randbytes(16)
+        for request in originals:
+            _renew(message := to_message(request), salt, number * 600 * otlp.SECOND)
+            yield with_message(request, message)
+
+
+def _renew(message, salt, later):
+    for field, value in message.ListFields():
+        if field.name.endswith(("trace_id", "span_id")):
+            setattr(message, field.name, bytes(a ^ b for a, b in zip(value, salt, strict=False)))
+        elif field.name.endswith("time_unix_nano"):
+            setattr(message, field.name, value + later)
+        elif field.name == "key" and value.endswith(_CALL_IDS) and message.value.string_value:
+            message.value.string_value += salt.hex()[:8]
+        elif field.message_type:
+            for inner in [value] if isinstance(value, Message) else value:
+                _renew(inner, salt, later)
