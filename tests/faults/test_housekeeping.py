@@ -69,7 +69,7 @@ def test_a_crowd_of_loose_refs_is_packed(sandbox):
     for number in range(LOOSE_REFS):
         (folder / f"old-{number}").write_text(head + "\n")
     append(sandbox, SMALL.crowd + 4)
-    eventually(lambda: not list(folder.glob("old-*")))
+    assert not list(folder.glob("old-*"))
     assert len(sandbox.git("for-each-ref", "refs/hub/trace").splitlines()) == LOOSE_REFS + 1
 
 

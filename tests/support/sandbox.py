@@ -91,6 +91,7 @@ class Sandbox:
             create(key)
         with Writer.open(Store.open(self.repo), lambda message: None, key, lasting=lasting) as writer:
             yield writer
+        writer.upkeep.settle()
 
     def holds(self, text):
         """Whether `text` is in any Git object, or in any file under the home, loose objects included."""

@@ -77,6 +77,7 @@ def ingest(
     result.records = writer.written.total()
     recorder.close(sampling, [REPORTED] if reported else [])
     sum_up_in_passing(writer, [result.session] if result.session and result.records else [])
+    writer.upkeep.settle()
     return result
 
 

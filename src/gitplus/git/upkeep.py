@@ -52,13 +52,16 @@ class Upkeep:
             if small >= _PILE_UP and self._thread:
                 self._thread.join()
 
-    def finish(self, patience: float) -> None:
-        """Wait for the thread, and at most `patience` seconds for the process."""
+    def finish(self) -> None:
+        """Wait for the thread."""
         if self._thread:
             self._thread.join()
+
+    def settle(self) -> None:
+        """Wait for the process too. This is for a command that wrote in bulk, and that no agent is waiting for."""
+        self.finish()
         if self._process:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(patience)
+            self._process.wait()
 
     def _tidy(self, patience: float, large_are_due: bool) -> None:
         with suppress(OSError, GitPlusError):  # A later write tries again.

@@ -31,7 +31,6 @@ from gitplus.records.trace import WriterClosed
 from gitplus.trust.membership import Membership
 
 _RACES = 30
-_UPKEEP_SECONDS = 1.0
 
 Select = Callable[[str, str | None, Sequence[Fact]], Sequence[Fact]]
 """Given a ref, its head and the facts on offer, chooses what to write. It runs during the writer's turn."""
@@ -50,11 +49,11 @@ class Writer:
         self.cosigners: Sequence[Signer] = ()
         self.id = _new_id() if lasting else None
         self.written: Counter[str] = Counter()
+        self.upkeep = Upkeep(store.records)
         self._identity = identity(store.checkout)
         self._shelf = Shelf(store.records)
         self._updater = Updater(store.records)
         self._stencils: Stencils = {}
-        self._upkeep = Upkeep(store.records)
         self._lanes: dict[str, str] = {}
         self._membership: Membership | None = None
 
@@ -123,7 +122,7 @@ class Writer:
                     named = {oid: getattr(fact, "content", None) for oid, fact in zip(oids, chosen[ref], strict=True)}
                     content.share(self.store, ids.name_of(ref), named, parcel)
         if written:
-            self._upkeep.after_write()
+            self.upkeep.after_write()
         return written
 
     def answer_for(self, ref: str) -> None:
@@ -145,7 +144,7 @@ class Writer:
             self.close_lanes(self.written, last)
         finally:
             self._updater.close()
-            self._upkeep.finish(_UPKEEP_SECONDS if self.id else 0)
+            self.upkeep.finish()
 
     def seal(
         self, work: Mapping[str, tuple[Sequence[Fact], Sequence[str]]], membership: Membership | None = None

@@ -89,6 +89,7 @@ def command(
     from gitplus.audit.summing_up import sum_up_in_passing
 
     sum_up_in_passing(writer, sessions)
+    writer.upkeep.settle()
 
 
 def _allow_more_files() -> None:
