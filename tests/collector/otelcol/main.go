@@ -1,11 +1,12 @@
-// An OpenTelemetry Collector with only the components that the generated configuration names,
-// and one sampler, for the test of sampling ahead of the audit branch.
+// An OpenTelemetry Collector with only the components that the generated configuration and
+// docs/deployment.md name, and one sampler, for the test of sampling ahead of the audit branch.
 package main
 
 import (
 	"log"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/probabilisticsamplerprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/redactionprocessor"
 	"go.opentelemetry.io/collector/component"
@@ -34,8 +35,9 @@ func components() (otelcol.Factories, error) {
 			redactionprocessor.NewFactory(),
 			probabilisticsamplerprocessor.NewFactory(),
 		)),
-		Exporters: must(otelcol.MakeFactoryMap(otlphttpexporter.NewFactory(), fileexporter.NewFactory())),
-		Telemetry: otelconftelemetry.NewFactory(),
+		Extensions: must(otelcol.MakeFactoryMap(filestorage.NewFactory())),
+		Exporters:  must(otelcol.MakeFactoryMap(otlphttpexporter.NewFactory(), fileexporter.NewFactory())),
+		Telemetry:  otelconftelemetry.NewFactory(),
 	}, nil
 }
 
