@@ -3,6 +3,7 @@
 from gitplus.audit.session import Reader
 from gitplus.ledger import keys
 from gitplus.ledger.store import Store
+from gitplus.progress import watched
 from gitplus.records import ids
 from gitplus.records.session import SessionProduced
 from gitplus.team import members, redaction
@@ -59,8 +60,10 @@ class Person(Sandbox):
         with Reader(self.store) as reader:
             return sorted(reader.session(session).work.notes)
 
-    def sync(self, progress=lambda *step: None, **options):
-        return Sync(self.store, None, None, lambda message: None, progress).run(**options)
+    def sync(self, progress=lambda step: None, **options):
+        """`progress` hears the name of each step, as it begins and as it advances."""
+        with watched(lambda step: step and progress(step.name)):
+            return Sync(self.store, None, None, lambda message: None).run(**options)
 
     def grant(self, person, *capabilities, expires=None, earlier=None):
         with self.writer() as writer:

@@ -12,7 +12,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Self
 
-from gitplus.errors import GitPlusError
+from gitplus.errors import BadInput, GitPlusError
+from gitplus.git import watchdog
 from gitplus.git.repository import Repository, failure
 from gitplus.git.shelf import Shelf
 from gitplus.privacy.secrets import DEFAULT
@@ -32,7 +33,8 @@ _OURS = {
     "maintenance.auto": "false",
     "pack.indexVersion": "2",
 }
-_UNLESS_SET = {"http.lowspeedlimit": "1", "http.lowspeedtime": "300"}  # A remote that hangs would block later syncs.
+_TIMEOUT, _TIMEOUT_SECONDS = "gitplus.timeout", 120
+_SAFE = "Your records are safe here."
 _USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -52,6 +54,7 @@ class Transit:
         self._checkout = checkout
         self._records = records
         self._remote = remote
+        self._patience = _patience(checkout)
         self._path = path = records.objects_dir / FOLDER
         env = {name: value for name, value in records.env.items() if name != "GIT_OBJECT_DIRECTORY"}
         self.view = replace(
@@ -82,7 +85,7 @@ class Transit:
     def fetch(self, wanted: Collection[str], have: Mapping[str, str]) -> str | None:
         """Fetch commits by id, telling the remote of the heads that we `have`. Returns Git's reason if it fails."""
         self._hold(have)
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--stdin")
+        options = ("--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--stdin")
         done = self._git("fetch", *options, "--", self._remote, stdin="".join(f"{oid}\n" for oid in wanted))
         return _reason(done) if done.returncode else None
 
@@ -97,17 +100,18 @@ class Transit:
         self._hold(heads)
         options = ("--porcelain", "--atomic", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
         forced = (f"--force-with-lease={ref}:{leases[ref]}" for ref in heads.keys() & leases.keys())
-        done = self._git("push", *options, *forced, "--", self._remote, "refs/*:refs/*")
+        done = self._git("push", "--progress", *options, *forced, "--", self._remote, "refs/*:refs/*")
         lines = (line.split("\t") for line in os.fsdecode(done.stdout).splitlines() if line.startswith("!\t"))
         said = re.search(r"^remote: *(?!error: hook declined)(\S.*?) *$", done.stderr.decode(errors="replace"), re.M)
         refused = {
-            spec.partition(":")[2]: reason
-            + (f": {without_secrets(said[1])}" if said and "atomic" not in reason else "")
+            spec.partition(":")[2]: f"{reason}: {without_secrets(said[1])}" if said else reason
             for _, spec, summary in lines
             if (reason := summary.partition("(")[2].removesuffix(")") or summary)
         }
-        if done.returncode and (not refused or any("unpacker error" in reason for reason in refused.values())):
-            remedy = "Your records are safe here. With read-only access, use `git+ sync --fetch-only`."
+        if any(reason.startswith("unpacker error") for reason in refused.values()):
+            raise self._unreachable("Cannot push to", done, f"{_SAFE} The remote may be full or read-only.")
+        if done.returncode and not refused:
+            remedy = f"{_SAFE} Try again, or with read-only access use `git+ sync --fetch-only`."
             raise self._unreachable("Cannot push to", done, remedy)
         return refused
 
@@ -115,15 +119,20 @@ class Transit:
         (self._path / "packed-refs").write_bytes(os.fsencode("".join(f"{oid} {ref}\n" for ref, oid in heads.items())))
 
     def _git(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
-        """It keeps the terminal, where Git and SSH ask for passwords."""
         command = ["git", f"--git-dir={self._path}", *arguments]
         folder = self._checkout.work_tree or self._checkout.git_dir
-        return subprocess.run(command, cwd=folder, env=self._env, input=stdin.encode(), capture_output=True)
+        try:
+            return watchdog.run(command, folder, self._env, stdin.encode(), self._patience)
+        except watchdog.Stalled:
+            raise Unreachable(
+                f"Gave up on {without_secrets(self._remote)}, which made no progress for {self._patience} s",
+                f"{_SAFE} Try again, or allow more seconds with `git config {_TIMEOUT} SECONDS`.",
+            ) from None
 
     def _with_the_users_settings(self) -> dict[str, str]:
         """The settings that the scratch repository lacks go in the environment, so no credential is written down."""
         inherited = self.view.git("config", "--list", "-z").split(b"\0")
-        settings = [(name, value) for name, value in _UNLESS_SET.items() if name not in self._checkout.config]
+        settings: list[tuple[str, str]] = []
         for name, values in self._checkout.config.items():
             known = sum(entry.partition(b"\n")[0] == os.fsencode(name) for entry in inherited) if len(values) > 1 else 0
             if len(values) == 1 and os.fsencode(f"{name}\n{values[0]}") in inherited:
@@ -138,6 +147,13 @@ class Transit:
 
     def _unreachable(self, what: str, done: subprocess.CompletedProcess[bytes], remedy: str) -> Unreachable:
         return Unreachable(f"{what} {without_secrets(self._remote)}: {_reason(done)}", remedy)
+
+
+def _patience(checkout: Repository) -> int:
+    given = (checkout.setting(_TIMEOUT) or str(_TIMEOUT_SECONDS)).strip()
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", given):
+        raise BadInput(f"{_TIMEOUT} is {given[:40]!r}, which is no number of seconds", "Give one such as 300.")
+    return int(given)
 
 
 def _reason(done: subprocess.CompletedProcess[bytes]) -> str:

@@ -6,14 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gitplus.context import private
-from gitplus.errors import StorageError
 from gitplus.git import refs, transit
-from gitplus.git.erase import Eraser
-from gitplus.git.reader import kinds, reachable
-from gitplus.git.repository import Repository
-from gitplus.git.shelf import Shelf
+from gitplus.git.reader import kinds
 from gitplus.knowledge import memory
-from gitplus.ledger import content, content_tree
 from gitplus.ledger.history import read_histories, read_membership
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
@@ -22,6 +17,7 @@ from gitplus.links.index import LinkIndex
 from gitplus.records import ids
 from gitplus.records.authority import fingerprint
 from gitplus.team import content_merge
+from gitplus.team.purging import purge
 from gitplus.trust.tombstones import named_objects
 
 Piece = tuple[str, str, str]
@@ -66,7 +62,7 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
             derived.unlink(missing_ok=True)
     shutil.rmtree(store.records.objects_dir / transit.FOLDER, ignore_errors=True)
     doomed = {oid for _, _, oid in _present(store, gone)}
-    result.objects = _clear_private(store, gone, names) + _purge(store, doomed, thorough)
+    result.objects = _clear_private(store, gone, names) + purge(store, doomed, thorough)
     left = _present(store, gone)
     result.spared = {oid for _, _, oid in left & pieces}
     (store.state / "spared").write_text("".join(" ".join(piece) + "\n" for piece in left))
@@ -142,33 +138,3 @@ def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
             doomed |= own.forget(name, but=spared)  # A snapshot that no record names may hold the same files.
             journal.Journals(store.checkout.git_dir).erase(name)
     return own.erase(doomed.difference(*live.values()))
-
-
-def _purge(store: Store, named: set[str], count_litter: bool) -> int:
-    """Nothing goes that any commit but an old content commit leads to, be it a dropped stash, nor what an index has."""
-    records, shelf = store.records, Shelf(store.records)
-    (records.objects_dir / "pack").mkdir(exist_ok=True)
-    with shelf.exclusively(60) as mine:
-        with content.writing(store, 60) as quiet:
-            if not (mine and quiet):
-                raise StorageError("Another process is still writing content", "Run `git+ gc` to finish erasing.")
-            eraser, tips = Eraser(records, shelf), set(refs.under(records, ids.CONTENT_REFS).values())
-        listing = records.git(
-            "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objecttype) %(objectname)"
-        )
-        commits = {line[7:] for line in listing.decode().splitlines() if line.startswith("commit ")}
-        old = _content_commits(records, commits) - tips
-        doomed, litter = set(reachable(records, named - commits)), set(reachable(records, old))
-        if doomed or litter:
-            live = reachable(records, commits - old, "--no-walk", "--all", "--reflog", "--indexed-objects")
-            doomed.difference_update(live)
-            litter.difference_update(live)
-        gone = eraser.erase(doomed, litter)
-    return len(gone if count_litter else gone & doomed)
-
-
-def _content_commits(records: Repository, commits: set[str]) -> set[str]:
-    asked = ("rev-list", "--no-walk", "--max-parents=0", "--no-commit-header", "--format=%H %s", "--stdin")
-    lines = records.git(*asked, stdin="".join(f"{oid}\n" for oid in commits).encode()).decode(errors="replace")
-    found = (line.partition(" ") for line in lines.split("\n"))
-    return {oid for oid, _, subject in found if subject.startswith(content_tree.SUBJECT)}

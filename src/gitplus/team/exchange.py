@@ -1,6 +1,6 @@
 """What one sync moves: the report of it, the exchange of records, and the preview of a dry run."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,17 +8,16 @@ import msgspec
 from gitplus.git.reader import Objects
 from gitplus.git.repository import Repository
 from gitplus.ledger.content_tree import ContentTree
+from gitplus.ledger.history import verified
 from gitplus.ledger.removals import Removed
+from gitplus.progress import step
 from gitplus.records.ids import CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
+from gitplus.records.payload import Tombstone
 from gitplus.records.record import Record
 from gitplus.team import comparing
 from gitplus.team.comparing import Difference, Heads
-from gitplus.team.moving import batches
 from gitplus.trust.membership import Membership
 from gitplus.trust.verdict import Problem, Verdict
-
-Progress = Callable[[str, int, int], None]
-"""Hears of a step, and of how many of how many refs it has done."""
 
 
 class Report(msgspec.Struct, rename="camel"):
@@ -28,6 +27,7 @@ class Report(msgspec.Struct, rename="camel"):
     received: dict[str, int] = {}
     sent: dict[str, int] = {}
     joined: int = 0
+    retries: int = 0
     erased: int = 0
     yielded: bool = False
     pinned: bool = False
@@ -43,7 +43,10 @@ class Report(msgspec.Struct, rename="camel"):
 
 @dataclass
 class Exchange:
-    """Of the refs that are good, how many records each has to send, and the whole histories that were read."""
+    """Of the refs that are good, how many records each has to send.
+
+    `read` spares the tombstone look-up a second reading. For a whole history with no tombstone, its head is enough.
+    """
 
     going: dict[str, int] = field(default_factory=dict)
     read: dict[str, list[Record]] = field(default_factory=dict)
@@ -55,28 +58,29 @@ class Exchange:
                 report.received[ref] = report.received.get(ref, 0) + len(difference.incoming)
             if difference.outgoing:
                 self.going[ref] = len(difference.outgoing)
-            if ref not in ours or ref not in theirs:
-                self.read[ref] = [*difference.incoming, *difference.outgoing]
+            if (ref not in ours or ref not in theirs) and all(map(_is_plain, new := difference.new)):
+                self.read[ref] = new[-1:]
 
 
-def differences(
-    repository: Repository, ours: Heads, theirs: Heads, report: Report, progress: Progress
-) -> Iterator[dict[str, Difference]]:
+def _is_plain(record: Record) -> bool:
+    return record.form != "missing" and not isinstance(record.fact, Tombstone)
+
+
+def differences(repository: Repository, ours: Heads, theirs: Heads, report: Report) -> Iterator[dict[str, Difference]]:
     """The record refs that differ, a batch at a time."""
     skipped = {GENESIS_REF, TRUST_LOG_REF, *report.refused}
     chains = (ref for ref in {*ours, *theirs} - skipped if not ref.startswith(CONTENT_REFS))
     differing, done = sorted(ref for ref in chains if ours.get(ref) != theirs.get(ref)), 0
-    for batch in batches(differing):
-        progress("Checking", done, len(differing))
-        found = comparing.compare(repository, batch, ours, theirs)
-        report.damaged_there += [Problem("", Verdict.TOO_LONG, ref=ref) for ref in found if found[ref].too_long]
-        yield {ref: difference for ref, difference in found.items() if not difference.too_long}
-        done += len(batch)
+    with step("Checking", len(differing)) as reached:
+        for found in comparing.compare(repository, differing, ours, theirs):
+            report.damaged_there += [Problem("", Verdict.TOO_LONG, ref=ref) for ref in found if found[ref] is None]
+            yield {ref: difference for ref, difference in found.items() if difference}
+            reached(done := done + len(found))
 
 
 def undamaged(found: dict[str, Difference], membership: Membership | None, report: Report) -> dict[str, Difference]:
     """Check what is new on either side, and report the refs that fail."""
-    comparing.verify_new(found)
+    verified([record for difference in found.values() for record in difference.new])
     good = {}
     for ref, difference in found.items():
         there, here = difference.damage(ref, membership)

@@ -74,7 +74,7 @@ def revocation(writer: Writer, key: str, reason: str, since: int | None = None) 
     heads: list[str] = []
     stones: list[str] = []
     records = writer.store.records
-    chains = remotes.synced(refs.under(records, *remotes.PREFIXES))
+    chains = remotes.held(records)
     chains = {ref: head for ref, head in chains.items() if not ref.startswith((ids.CONTENT_REFS, "refs/meta/trust/"))}
     for _, history in read_histories(records, chains if reason != COMPROMISED or since else {}):
         if not isinstance(history, list):

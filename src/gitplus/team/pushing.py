@@ -1,13 +1,14 @@
 """Pushes refs in atomic batches, each with a signed checkpoint, and narrows a refusal down to what caused it."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gitplus.git import refs
 from gitplus.git.transit import Transit
 from gitplus.ledger import checkpoints, heads_seen
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.progress import step
 from gitplus.records import ids
 from gitplus.records.authority import Checkpoint
 from gitplus.records.document import Fact
@@ -19,6 +20,8 @@ Group = dict[str, str]
 
 is_race = re.compile(r"[^:]*(fetch first|fast-forward|stale info|lock|transaction|failed to update|old value)").match
 """Whether Git's part of a refusal, before any words of a hook, says that another push came first."""
+_is_stale = re.compile(r"[^:]*(fetch first|fast-forward|stale info)").match
+_is_bystander = re.compile(r"[^:]*atomic").match
 _REFS_A_PUSH = 4000
 _FAILED_PUSHES = 64
 
@@ -35,9 +38,15 @@ def groups(outgoing: Mapping[str, str], entombed: Collection[str]) -> list[Group
 
 
 class Pusher:
-    """One round of pushes, against the remote's refs as they were listed. With no `writer`, no checkpoint is signed."""
+    """One round of pushes, against the remote's refs as they were listed. With no `writer`, no checkpoint is signed.
 
-    def __init__(self, store: Store, transit: Transit, theirs: Mapping[str, str], writer: Writer | None) -> None:
+    Git does not say on which ref a transaction failed. That is mostly a lost race, which only the next round can mend,
+    so the ref is searched for only if the remote is known to be `still`.
+    """
+
+    def __init__(
+        self, store: Store, transit: Transit, theirs: Mapping[str, str], writer: Writer | None, *, still: bool
+    ) -> None:
         self.landed: dict[str, str] = {}
         self.refused: dict[str, str] = {}
         self._store = store
@@ -45,21 +54,22 @@ class Pusher:
         self._leases = {ref: oid for ref, oid in theirs.items() if ref.startswith(ids.CONTENT_REFS)}
         self._theirs = theirs.get(CHECKPOINT_REF)
         self._writer = writer
+        self._still = still
         self._failures = 0
 
-    def push(self, wanted: Sequence[Group], progress: Callable[[int, int], None]) -> None:
+    def push(self, wanted: Sequence[Group]) -> None:
         """Push all that the remote will take, and then the checkpoints of it."""
         done = 0
-        for batch in batches(wanted, _REFS_A_PUSH):
-            progress(done, len(wanted))
-            if self._failures or not self._with_checkpoint(_joined(batch)):
-                self._apart(batch)
-            done += len(batch)
+        with step("Pushing", len(wanted)) as reached:
+            for batch in batches(wanted, _REFS_A_PUSH):
+                if self._failures or not self._with_checkpoint(_joined(batch)):
+                    self._apart([group for group in batch if self.refused.keys().isdisjoint(group)])
+                reached(done := done + len(batch))
 
     def push_checkpoints(self) -> None:
         """Push the checkpoints that have not gone with their batch."""
         head = refs.under(self._store.records, CHECKPOINT_REF.rpartition("/")[0]).get(CHECKPOINT_REF)
-        if head and head != self._theirs:
+        if head and head != self._theirs and CHECKPOINT_REF not in self.refused:
             self.refused |= self._transit.push({CHECKPOINT_REF: head}, {})
 
     def _with_checkpoint(self, heads: Group) -> bool:
@@ -68,7 +78,8 @@ class Pusher:
             return False
         old = refs.read(self._store.records, CHECKPOINT_REF)
         new = self._writer.seal({CHECKPOINT_REF: (facts, [old] if old else [])})[CHECKPOINT_REF][-1]
-        if self._transit.push(heads | {CHECKPOINT_REF: new}, self._leases):
+        if refused := self._transit.push(heads | {CHECKPOINT_REF: new}, self._leases):
+            self.refused |= {ref: reason for ref, reason in refused.items() if _is_stale(reason)}
             self._failures += 1
             return False
         self.landed |= heads
@@ -97,20 +108,17 @@ class Pusher:
             self.landed |= heads
             return
         self._failures += 1
-        blamed = {ref: reason for ref, reason in refused.items() if "atomic" not in reason}
+        blamed = {ref: reason for ref, reason in refused.items() if not _is_bystander(reason)}
         innocent = [group for group in batch if blamed.keys().isdisjoint(group)]
-        if len(batch) == 1 or self._failures > _FAILED_PUSHES:
-            self.refused |= refused
-        elif 0 < len(innocent) < len(batch):
+        raced = not self._still and any(map(is_race, refused.values()))
+        if 0 < len(innocent) < len(batch) and self._failures <= _FAILED_PUSHES:
             self.refused |= {ref: refused[ref] for ref in refused.keys() - _joined(innocent).keys()}
             self._narrow(innocent)
-        else:  # A pre-receive hook refuses the whole push, and does not say for which ref.
-            for half in _halves(batch):
+        elif raced or len(batch) == 1 or self._failures > _FAILED_PUSHES:
+            self.refused |= refused
+        else:  # A pre-receive hook, too, refuses the whole push and does not say for which ref.
+            for half in batches(batch, (len(batch) + 1) // 2):
                 self._narrow(half)
-
-
-def _halves(batch: Sequence[Group]) -> Iterator[Sequence[Group]]:
-    return batches(batch, (len(batch) + 1) // 2)
 
 
 def _joined(batch: Sequence[Group]) -> Group:

@@ -8,16 +8,18 @@ from gitplus.git.transit import Transit
 from gitplus.ledger import heads_seen
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.progress import step
 from gitplus.records import ids
 from gitplus.records.payload import Join
 from gitplus.team.comparing import Difference, Heads
 from gitplus.team.moving import batches, move_many
 
 _REFS_A_FETCH = 8000
+_MIXED_AT_MOST = 1000
 _FAILED_FETCHES = 64
 
 
-def fetch(transit: Transit, ours: Heads, theirs: Heads, progress: Callable[[int, int], None]) -> dict[str, str]:
+def fetch(transit: Transit, ours: Heads, theirs: Heads) -> dict[str, str]:
     """Fetch the heads that differ and are not here. Returns Git's reason for each ref that would not come."""
     differing = [ref for ref, head in theirs.items() if ours.get(ref) != head]
     here = kinds(transit.view, {theirs[ref] for ref in differing})
@@ -28,18 +30,25 @@ def fetch(transit: Transit, ours: Heads, theirs: Heads, progress: Callable[[int,
         if transit.view.ask("rev-list", "--quiet", "--objects", *(theirs[ref] for ref in batch)) is None:
             wanted += batch
     failed: dict[str, str] = {}
-    pending, failures, done = list(batches(sorted(wanted, key=ids.name_of), _REFS_A_FETCH)), 0, 0
-    while pending:
-        progress(done, len(wanted))
-        batch = pending.pop()
-        reason = transit.fetch({theirs[ref] for ref in batch}, {ref: ours[ref] for ref in batch if ref in ours})
-        failures += bool(reason)
-        if reason and len(batch) > 1 and failures < _FAILED_FETCHES:
-            pending += batches(batch, (len(batch) + 1) // 2)
-        else:
-            failed |= dict.fromkeys(batch, reason) if reason else {}
-            done += len(batch)
+    pending, failures, done = _portions(wanted), 0, 0
+    with step("Fetching", len(wanted)) as reached:
+        while pending:
+            batch = pending.pop()
+            reason = transit.fetch({theirs[ref] for ref in batch}, {ref: ours[ref] for ref in batch if ref in ours})
+            failures += bool(reason)
+            if reason and len(batch) > 1 and failures < _FAILED_FETCHES:
+                pending += batches(batch, (len(batch) + 1) // 2)
+            else:
+                failed |= dict.fromkeys(batch, reason) if reason else {}
+                reached(done := done + len(batch))
     return failed
+
+
+def _portions(wanted: Sequence[str]) -> list[Sequence[str]]:
+    """Much content comes in packs of its own, so that erasing some never rewrites a large pack of records."""
+    content = {ref for ref in wanted if ref.startswith(ids.CONTENT_REFS)} if len(wanted) > _MIXED_AT_MOST else set()
+    parts = (sorted(part, key=ids.name_of) for part in (content, set(wanted) - content))
+    return [batch for part in parts for batch in batches(part, _REFS_A_FETCH)]
 
 
 def take_in(

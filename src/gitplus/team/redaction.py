@@ -12,6 +12,7 @@ from gitplus.ledger.removals import removed
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.privacy.labels import MAX_LABEL, label
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.payload import AllRedacted, Expired, Redacted
@@ -119,7 +120,8 @@ def _sightings(store: Store, ref: str, record: Record) -> set[str]:
 
 def _old(store: Store, before: int) -> dict[str, list[Record]]:
     gone, old = removed(store).records, {}
-    for ref, history in read_histories(store.records, refs.under(store.records, *ids.RECORD_REFS)):
+    heads = refs.under(store.records, *ids.RECORD_REFS)
+    for _, (ref, history) in zip(track("Reading", heads), read_histories(store.records, heads), strict=True):
         old[ref] = [
             record
             for record in (history if isinstance(history, list) else ())

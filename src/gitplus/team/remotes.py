@@ -37,6 +37,11 @@ def pushed(checkout: Repository, remote: str, branches: Mapping[str, str]) -> li
     return own or list(refs.under(checkout, "refs/remotes/origin/").values())
 
 
+def held(records: Repository) -> dict[str, str]:
+    """The refs here that sync looks after."""
+    return synced(refs.under(records, *PREFIXES))
+
+
 def synced(heads: Mapping[str, str]) -> dict[str, str]:
     """The refs among `heads` that sync looks after."""
     parts = ((ref, *ref.rpartition("/")) for ref in heads)

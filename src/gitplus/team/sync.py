@@ -17,23 +17,23 @@ from gitplus.ledger.removals import Removed, removed
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.links import settling
+from gitplus.progress import step
 from gitplus.records import ids
 from gitplus.records.ids import CHECKPOINT_REF, CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
 from gitplus.team import content_merge, erasure, exchange, founding, pushing, receiving, remotes, turn
 from gitplus.team.comparing import Heads
-from gitplus.team.exchange import Progress, Report
+from gitplus.team.exchange import Report
 from gitplus.trust.membership import Membership
 
-_ROUNDS = 10
+_ROUNDS = 12
+_LONGEST_PAUSE = 20
 _TRUST = (GENESIS_REF, TRUST_LOG_REF)
 
 
 class Sync:
     """One sync. The key is loaded only if something must be signed. `report` stands also if `run` raises."""
 
-    def __init__(
-        self, store: Store, remote: str | None, key: Path | None, say: Callable[[str], None], progress: Progress
-    ) -> None:
+    def __init__(self, store: Store, remote: str | None, key: Path | None, say: Callable[[str], None]) -> None:
         self._store = store
         self._remote = remotes.choose(store.checkout, remote)
         self.report = Report(without_secrets(self._remote))
@@ -41,10 +41,10 @@ class Sync:
         self._say = say
         self._open = partial(Writer.open, store, say, key)
         self._key = key
-        self._progress = progress
         self._opened: Writer | None = None
         self._cleanup = ExitStack()
         self._gone: Removed | None = None
+        self._still = False
         self._shares_genesis = False
         self._their_log: set[str] = set()
 
@@ -77,39 +77,42 @@ class Sync:
         def pushed() -> list[str]:
             return remotes.pushed(store.checkout, remote, transit.listing("refs/heads/*"))
 
-        self._progress("Linking", 0, 0)
         try:
-            if dry_run:
-                return settling.share(store, None, self.report.remote, pushed)
-            settling.record(store, self.writer)
-            settling.share(store, self.writer, self.report.remote, pushed)
+            with step("Linking"):
+                if dry_run:
+                    return settling.share(store, None, self.report.remote, pushed)
+                settling.record(store, self.writer)
+                settling.share(store, self.writer, self.report.remote, pushed)
         except StorageError as error:  # Trouble with the user's commits holds no record back.
             self._say(f"new commits were not linked, and the next sync tries again: {error}")
         return []
 
     def _rounds(self, transit: Transit, push: bool, dry_run: bool) -> None:
+        """A refusal is taken for a lost race until two listings in a row show that nobody has won one."""
         report = self.report
-        for race in range(_ROUNDS):
+        contested: dict[str, str | None] = {}
+        for report.retries in range(_ROUNDS):
+            began, theirs, last = time.monotonic(), _listing(transit), report.retries == _ROUNDS - 1
+            still = bool(contested) and all(theirs.get(ref) == head for ref, head in contested.items())
+            if still and self._still:
+                return
+            self._still, contested = still, {}
             report.refused, report.damaged_there, report.damaged_here, self._gone = {}, [], [], None
             try:
-                if not self._round(transit, push, dry_run):
+                if not self._round(transit, theirs, push, dry_run) or last:
                     return
+                contested = {ref: theirs.get(ref) for ref in report.refused}
             except refs.Moved:
-                if race == _ROUNDS - 1:
+                if last:
                     raise
-            time.sleep(random.uniform(0, 0.02 * race**2))
+            # Rivals must spread out over several times the length of a round, or they would meet again.
+            time.sleep(random.uniform(0, min((time.monotonic() - began) * 2 ** (report.retries - 1), _LONGEST_PAUSE)))
 
-    def _round(self, transit: Transit, push: bool, dry_run: bool) -> bool:
+    def _round(self, transit: Transit, theirs: Heads, push: bool, dry_run: bool) -> bool:
         """Returns whether to try again."""
-        store, report, listing = (
-            self._store,
-            self.report,
-            partial(transit.listing, *(p + "*" for p in remotes.PREFIXES)),
-        )
-        self._progress("Listing", 0, 0)
-        theirs, ours = remotes.synced(listing()), self._ours()
-        if failed := receiving.fetch(transit, ours, theirs, partial(self._progress, "Fetching")):
-            now = listing()
+        store, report, ours = self._store, self.report, remotes.held(self._store.records)
+        if failed := receiving.fetch(transit, ours, theirs):
+            now = _listing(transit)
             if any(now.get(ref) != theirs[ref] for ref in failed):
                 raise refs.Moved("The remote's refs keep moving", "Try again.")
             if reason := failed.get(GENESIS_REF) or failed.get(TRUST_LOG_REF):
@@ -119,9 +122,7 @@ class Sync:
             transit.adopt()
         self._agree_on_trust(transit, ours, theirs, dry_run)
         moved = exchange.Exchange()
-        for batch in exchange.differences(
-            transit.view if dry_run else store.records, ours, theirs, report, self._progress
-        ):
+        for batch in exchange.differences(transit.view if dry_run else store.records, ours, theirs, report):
             if not dry_run:
                 batch = exchange.undamaged(batch, self.membership, report)
                 report.joined += receiving.take_in(store, batch, ours, theirs, self.writer)
@@ -173,7 +174,7 @@ class Sync:
         writer = self.writer() if going or membership.head != theirs.get(TRUST_LOG_REF) else None
         if writer:
             self.membership = membership = writer.membership()
-        ours = self._ours()
+        ours = remotes.held(self._store.records)
         going |= {CONTENT_REFS + name: 1 for name in names}
         going[TRUST_LOG_REF] = self._unsent_entries()
         outgoing = {ref: ours[ref] for ref in going if ref in ours and ours[ref] != theirs.get(ref)}
@@ -187,11 +188,11 @@ class Sync:
             if not refused:
                 self._pin(membership)
         signs = writer and logged and not membership.revocation(writer.signer.fingerprint)
-        pusher = pushing.Pusher(self._store, transit, theirs, writer if signs else None)
-        pusher.push(pushing.groups(outgoing, gone.content), partial(self._progress, "Pushing"))
+        pusher = pushing.Pusher(self._store, transit, theirs, writer if signs else None, still=self._still)
+        pusher.push(pushing.groups(outgoing, gone.content))
         if logged:
             pusher.push_checkpoints()
-        report.sent |= {ref: going[ref] for ref in pusher.landed}
+        report.sent |= {ref: report.sent.get(ref, 0) + going[ref] for ref in pusher.landed}
         report.refused |= pusher.refused
         return any(map(pushing.is_race, pusher.refused.values()))
 
@@ -203,5 +204,7 @@ class Sync:
             pin.pin(self._store, membership.repo_id)
             self.report.pinned = True
 
-    def _ours(self) -> dict[str, str]:
-        return remotes.synced(refs.under(self._store.records, *remotes.PREFIXES))
+
+def _listing(transit: Transit) -> dict[str, str]:
+    with step("Listing"):
+        return remotes.synced(transit.listing(*(prefix + "*" for prefix in remotes.PREFIXES)))

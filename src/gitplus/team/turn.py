@@ -7,7 +7,7 @@ from gitplus.errors import StorageError
 from gitplus.git.files import locks
 from gitplus.ledger.store import Store
 
-_PATIENCE = 120
+_PATIENCE = 180  # Seconds. A sync gives up on a silent remote before that.
 
 
 @contextmanager

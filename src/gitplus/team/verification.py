@@ -1,15 +1,15 @@
 """Checks records offline: every signature, every signer's right, the order, and that nothing known is gone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
 from gitplus.errors import GitPlusError
-from gitplus.git import refs
 from gitplus.ledger import checkpoints, heads_seen, pin
 from gitplus.ledger.history import read_histories, read_history, read_membership, verified
 from gitplus.ledger.store import Store
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.ids import CHECKPOINT_REF, GENESIS_REF, TRUST_LOG_REF
 from gitplus.records.record import Record
@@ -34,12 +34,7 @@ class Verification(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=T
 
 
 def verify(
-    store: Store,
-    name: str | None = None,
-    *,
-    genesis: str | None = None,
-    checkpoint: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    store: Store, name: str | None = None, *, genesis: str | None = None, checkpoint: str | None = None
 ) -> Verification:
     """Verify one session or task, or everything, always with the trust log. No cache is consulted."""
     seen = heads_seen.recall(store)
@@ -47,7 +42,7 @@ def verify(
     pin.check(membership, genesis or pin.pinned(store))
     if membership is None and (genesis or checkpoint):
         raise GitPlusError("There is no genesis here to compare with", "Run `git+ sync` first.")
-    heads = remotes.synced(refs.under(store.records, *remotes.PREFIXES))
+    heads = remotes.held(store.records)
     log = read_history(store.records, CHECKPOINT_REF, heads.get(CHECKPOINT_REF))
     signed = defaultdict(set, {CHECKPOINT_REF: {ids.bare(checkpoint)} if checkpoint else set()})
     for ref, head in checkpoints.claims(verdicts.judge(CHECKPOINT_REF, log, membership)):
@@ -76,8 +71,7 @@ def verify(
 
     weigh(TRUST_LOG_REF, list(membership.log) if membership else [])
     weigh(CHECKPOINT_REF, log)
-    for done, (ref, history) in enumerate(_histories(store, chains)):
-        progress(done, len(chains))
+    for _, (ref, history) in zip(track("Verifying", chains), _histories(store, chains), strict=True):
         if history is None:
             result.problems.append(Problem(ids.qualify(heads[ref]), Verdict.TOO_LONG, ref=ref))
         else:

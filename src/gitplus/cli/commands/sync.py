@@ -1,20 +1,24 @@
 """`git+ sync`."""
 
+import random
+import signal
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import click
 
-from gitplus.cli import advice, options, phrases, terminal
+from gitplus.cli import advice, durations, options, phrases, terminal
 from gitplus.cli.sheet import BAD, DOUBT, Row, show_rows
-from gitplus.errors import BadInput
+from gitplus.errors import BadInput, GitPlusError, reason
 from gitplus.git.transit import Unreachable
 from gitplus.ledger.keys import own_fingerprint
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.team import after_push
+from gitplus.team import after_push, remotes
 from gitplus.team.exchange import Report
 from gitplus.team.sync import Sync
 from gitplus.trust.advice import admission
@@ -27,6 +31,7 @@ _NAMED_AT_MOST = 5
 @click.argument("remote", required=False)
 @click.option("--dry-run", is_flag=True, help="List what would leave, and change nothing.")
 @click.option("--fetch-only", is_flag=True, help="Send nothing, as with read-only access.")
+@click.option("--every", metavar="TIME", help="Keep syncing, with pauses of about TIME, such as 1m.")
 @click.option("--after-push", "hook", type=click.Choice(["on", "off"]), help="Sync in the background after `git push`.")
 @options.key
 @options.as_json
@@ -35,6 +40,7 @@ def command(
     remote: str | None,
     dry_run: bool,
     fetch_only: bool,
+    every: str | None,
     hook: str | None,
     key: Path | None,
     as_json: bool,
@@ -45,35 +51,75 @@ def command(
     It fetches, checks, joins and pushes, and erases here what others have redacted. REMOTE is a name or a URL; the
     default is the setting gitplus.remote, or else origin. Exits 1 if something was left behind.
 
+    With --every it outlasts failures, and says only what moved or failed. SIGTERM or Ctrl-C makes it sync once more
+    and exit.
+
     \b
     Examples:
       git+ sync --dry-run
       git+ sync
+      git+ sync --every 1m     # beside `git+ serve`
     """
     store = Store.open(repo)
     if hook and remote:
         raise BadInput("--after-push takes no remote", "Choose it with `git config gitplus.remote REMOTE`.")
+    if every and (hook or dry_run):
+        raise BadInput("--every goes with neither --after-push nor --dry-run", "Leave one of them out.")
     if hook:
         click.echo(after_push.switch(store, hook == "on"))
         return
-    failure = None
-    with terminal.steps() as step:
-        sync = Sync(store, remote, key, terminal.say, step)
+
+    def once(store: Store) -> bool:
+        sync, failure = Sync(store, remote, key, terminal.say), None
         try:
             sync.run(push=not fetch_only, dry_run=dry_run)
         except Unreachable as error:
             if not sync.report.received:
                 raise
             failure = error
+        report = sync.report
+        if not every or report.received or report.sent or report.erased or report.failed:
+            _show(sync, own_fingerprint(store.checkout, key), dry_run, as_json)
+        if failure:
+            raise failure
+        return not report.failed
+
+    if every:
+        pause = durations.milliseconds(every, "--every") / 1000
+        if not pause:
+            raise BadInput("--every needs a pause", "Give one such as 30s or 1m.")
+        remotes.choose(store.checkout, remote)
+    whole = _repeat(lambda: once(Store.open(repo)), pause) if every else once(store)
+    sys.exit(0 if whole else 1)
+
+
+def _repeat(once: Callable[[], bool], pause: float) -> bool:
+    """Returns how the last one went. Pauses vary, so that machines that start together do not keep meeting."""
+    stopping: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, it is safe in a signal handler.
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stopping.put(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    while True:
+        try:
+            once()
+        except (GitPlusError, OSError) as error:
+            terminal.say(reason(error))
+        with suppress(Empty):
+            stopping.get(timeout=pause * random.uniform(0.5, 1.5))
+            return once()
+
+
+def _show(sync: Sync, own: str | None, dry_run: bool, as_json: bool) -> None:
     if as_json:
         terminal.show_json(sync.report)
     elif dry_run:
         terminal.show(_leaving(sync.report))
     else:
-        show_rows([*_rows(sync.report), *_standing(sync.report, sync.membership, own_fingerprint(store.checkout, key))])
-    if failure:
-        raise failure
-    sys.exit(1 if sync.report.failed else 0)
+        show_rows([*_rows(sync.report), *_standing(sync.report, sync.membership, own)])
 
 
 def _leaving(report: Report) -> list[str]:
@@ -91,11 +137,11 @@ def _rows(report: Report) -> Iterator[Row]:
     yield Row("sent", [_amount(report.sent)])
     yield Row("erased", [phrases.some(report.erased, "object")] if report.erased else [])
     reasons = defaultdict(list)
-    for ref, reason in sorted(report.refused.items()):
-        reasons[reason].append(ref)
-    for reason, refs in reasons.items():
+    for ref, why in sorted(report.refused.items()):
+        reasons[why].append(ref)
+    for why, refs in reasons.items():
         more = [f"and {len(refs) - _NAMED_AT_MOST:,} more"] if len(refs) > _NAMED_AT_MOST else []
-        yield from (Row("refused", [*refs[:_NAMED_AT_MOST], *more], BAD), Row("", [reason]))
+        yield from (Row("refused", [*refs[:_NAMED_AT_MOST], *more], BAD), Row("", [why]))
     for where, problems in (("on the remote", report.damaged_there), ("here", report.damaged_here)):
         if refs := sorted({problem.ref or "" for problem in problems}):
             yield Row("left alone", [f"damaged {where}", *refs[:_NAMED_AT_MOST]], BAD)

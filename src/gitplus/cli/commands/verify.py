@@ -41,8 +41,7 @@ def command(
         raise BadInput(f"{checkpoint} is no whole checkpoint id", "`git+ verify --json` prints the latest.")
     if forget:
         heads_seen.forget(store, {ref for ref in heads_seen.recall(store) if name in (None, ids.name_of(ref))})
-    with terminal.steps() as step:
-        found = verify(store, name, genesis=genesis, checkpoint=checkpoint, progress=lambda *n: step("Verifying", *n))
+    found = verify(store, name, genesis=genesis, checkpoint=checkpoint)
     if notice := unfetched(store, read_membership(store.records)):
         if found.repo is None and not found.problems:
             raise notice  # A check of nothing must not pass.
