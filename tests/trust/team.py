@@ -1,5 +1,9 @@
 """People with clones of one bare repository. They use the product in this process, or the installed `git+`."""
 
+import os
+import sys
+from itertools import count
+
 from gitplus.audit.session import Reader
 from gitplus.ledger import keys
 from gitplus.ledger.store import Store
@@ -11,6 +15,29 @@ from gitplus.team.sync import Sync
 from gitplus.team.verification import verify
 from gitplus.work.writing import write
 from tests.support.sandbox import Sandbox
+
+
+def survives(action, steps):
+    """Do it in a process that dies, as if killed, just before its nth rename, removal or call of Git."""
+    if steps is None:
+        action()
+        return True
+    if not (child := os.fork()):
+        taken = count(1)
+
+        def watch(event, _):
+            if event in ("subprocess.Popen", "os.rename", "os.remove") and next(taken) == steps:
+                os._exit(9)
+
+        sys.addaudithook(watch)
+        try:
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, 9)
+    return status == 0
 
 
 class Team:

@@ -1,7 +1,6 @@
 """Three clones record, sync, redact, revoke, collect and crash in any order, and must end alike."""
 
 import os
-import sys
 import tempfile
 from contextlib import suppress
 from itertools import count
@@ -17,35 +16,12 @@ from gitplus.ledger.content import Contents
 from gitplus.ledger.history import read_history, read_membership
 from gitplus.ledger.removals import removed
 from gitplus.team.redaction import collect
-from tests.trust.team import Team
+from tests.trust.team import Team, survives
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 WHO, SESSION = st.integers(0, 2), st.sampled_from("st")
 CRASH = st.none() | st.integers(1, 45)
 EXAMPLES = int(os.environ.get("GITPLUS_TEST_EXAMPLES", 5))
-
-
-def survives(action, steps):
-    """Do it in a process that dies, as if killed, just before its nth rename, removal or call of Git."""
-    if steps is None:
-        action()
-        return True
-    if not (child := os.fork()):
-        taken = count(1)
-
-        def watch(event, _):
-            if event in ("subprocess.Popen", "os.rename", "os.remove") and next(taken) == steps:
-                os._exit(9)
-
-        sys.addaudithook(watch)
-        try:
-            action()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, 9)
-    return status == 0
 
 
 class ThreeClones(RuleBasedStateMachine):

@@ -190,3 +190,17 @@ def test_the_reference_repositories_open(shared, tmp_path, moment):
     kinds = [problem["kind"] for problem in checked["problems"]]
     assert kinds == ["redacted", "revoked"]
     assert (checked["sessions"], checked["orderAttested"]) == (5, False)
+
+
+@pytest.mark.parametrize(
+    ("kept", "author", "after_drops"),
+    [("2456", "Test", [2, 4]), ("246", "Test", [2, 4, 6]), ("23456", "Test", [2]), ("2456", "Renamed", [2])],
+)
+def test_every_drop_is_named_that_can_be_proved(ann, kept, author, after_drops):
+    ann.git("config", "user.name", "Test")
+    ann.git("config", "user.email", "test@example.invalid")
+    written = [ann.note(str(number)) for number in range(7)]
+    ann.git("config", "user.name", author)
+    ann.rechain(REF, [written[int(place)] for place in kept], written[0])
+    edited = dict(zip(ann.git("rev-list", "--reverse", REF).split()[1:], map(int, kept), strict=True))
+    assert sorted(edited[oid] for kind, oid in ann.verdicts("s") if kind == "dropped") == after_drops

@@ -35,6 +35,7 @@ _OURS = {
 }
 _TIMEOUT, _TIMEOUT_SECONDS = "gitplus.timeout", 120
 _SAFE = "Your records are safe here."
+_REFUSAL = re.compile(r"!\t[^\t:]*:([^\t]+)\t(.+)").match
 _USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -80,7 +81,7 @@ class Transit:
         done = self._git("ls-remote", "--refs", "--", self._remote, *patterns)
         if done.returncode:
             raise self._unreachable("Cannot read", done, "Check its address, the network and your access.")
-        return {ref: oid for oid, _, ref in (line.partition("\t") for line in os.fsdecode(done.stdout).splitlines())}
+        return {ref: oid for oid, _, ref in (line.partition("\t") for line in _lines(done))}
 
     def fetch(self, wanted: Collection[str], have: Mapping[str, str]) -> str | None:
         """Fetch commits by id, telling the remote of the heads that we `have`. Returns Git's reason if it fails."""
@@ -101,11 +102,11 @@ class Transit:
         options = ("--porcelain", "--atomic", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
         forced = (f"--force-with-lease={ref}:{leases[ref]}" for ref in heads.keys() & leases.keys())
         done = self._git("push", "--progress", *options, *forced, "--", self._remote, "refs/*:refs/*")
-        lines = (line.split("\t") for line in os.fsdecode(done.stdout).splitlines() if line.startswith("!\t"))
+        lines = (found.groups() for line in _lines(done) if (found := _REFUSAL(line)))
         said = re.search(r"^remote: *(?!error: hook declined)(\S.*?) *$", done.stderr.decode(errors="replace"), re.M)
         refused = {
-            spec.partition(":")[2]: f"{reason}: {without_secrets(said[1])}" if said else reason
-            for _, spec, summary in lines
+            ref: f"{reason}: {without_secrets(said[1])}" if said else reason
+            for ref, summary in lines
             if (reason := summary.partition("(")[2].removesuffix(")") or summary)
         }
         if any(reason.startswith("unpacker error") for reason in refused.values()):
@@ -156,5 +157,11 @@ def _patience(checkout: Repository) -> int:
     return int(given)
 
 
+def _lines(done: subprocess.CompletedProcess[bytes]) -> list[str]:
+    """A ref's name may hold characters at which `splitlines` would split too."""
+    return os.fsdecode(done.stdout).split("\n")[:-1]
+
+
 def _reason(done: subprocess.CompletedProcess[bytes]) -> str:
-    return without_secrets(failure(done.stderr, done.returncode).problem)
+    """The remote's own error comes first, and says more than Git's account of it."""
+    return without_secrets(failure(re.sub(rb"(?m)^remote: ", b"", done.stderr), done.returncode).problem)

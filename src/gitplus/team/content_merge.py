@@ -35,7 +35,7 @@ def merge(store: Store, names: Iterable[str], theirs: Mapping[str, str], gone: R
 def _moves(
     store: Store, batch: Collection[str], theirs: Mapping[str, str], gone: Removed, gained: dict[str, int]
 ) -> dict[str, refs.Move]:
-    ours = refs.under(store.records, ids.CONTENT_REFS)
+    ours = refs.read_many(store.records, batch)
     pack, written, moves = Pack(store.records.object_format, {}), False, {}
     with Objects(store.records) as objects:
         for ref in batch:

@@ -36,7 +36,7 @@ def pending(store: Store, gone: Removed) -> set[Piece]:
     """What tombstones name that is here, and is not known to be spared."""
     here = _present(store, gone)
     with suppress(OSError):
-        spared = set((store.state / "spared").read_text().splitlines())
+        spared = set((store.state / "spared").read_text(errors="replace").splitlines())
         return {piece for piece in here if " ".join(piece) not in spared}
     return here
 
@@ -122,9 +122,7 @@ def _present(store: Store, gone: Removed) -> set[Piece]:
 def _clear_private(store: Store, gone: Removed, names: Collection[str]) -> int:
     if not names or (own := private_store(store)) is None:
         return 0
-    heads = {
-        ref: head for ref, head in refs.under(store.records, *ids.RECORD_REFS).items() if ids.name_of(ref) in names
-    }
+    heads = refs.read_many(store.records, [prefix + name for prefix in ids.RECORD_REFS for name in names])
     live: dict[str, set[str]] = {name: set() for name in names}
     for ref, history in read_histories(store.records, heads):
         for record in history if isinstance(history, list) else ():

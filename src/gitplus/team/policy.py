@@ -20,7 +20,7 @@ from gitplus.records.document import Document
 from gitplus.records.ids import GENESIS_REF, POLICY_REF, TRUST_LOG_REF
 from gitplus.records.session import SessionProduced
 from gitplus.team.founding import authority
-from gitplus.trust.membership import Membership
+from gitplus.trust.membership import UNREADABLE, Membership
 from gitplus.trust.verdicts import Verdict, judge
 
 MAX_COMMITS = 4096
@@ -58,7 +58,7 @@ class Rules:
                 return fact
         for record in reversed(history):
             if record.form == "record" and not record.signatures:
-                with suppress(msgspec.DecodeError):
+                with suppress(*UNREADABLE):
                     return msgspec.json.decode(record.payload, type=Policy)
                 raise GitPlusError(f"The policy at {POLICY_REF} cannot be read", "Set it anew with `git+ policy set`.")
         return _NONE

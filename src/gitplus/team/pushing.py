@@ -68,7 +68,7 @@ class Pusher:
 
     def push_checkpoints(self) -> None:
         """Push the checkpoints that have not gone with their batch."""
-        head = refs.under(self._store.records, CHECKPOINT_REF.rpartition("/")[0]).get(CHECKPOINT_REF)
+        head = refs.read(self._store.records, CHECKPOINT_REF)
         if head and head != self._theirs and CHECKPOINT_REF not in self.refused:
             self.refused |= self._transit.push({CHECKPOINT_REF: head}, {})
 

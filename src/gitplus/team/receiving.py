@@ -66,7 +66,7 @@ def take_in(
             moves = _moves(incoming, diverged, ours, theirs, writer)
             move_many(store, moves, my_turn)
         except refs.Moved:  # An agent has recorded meanwhile.
-            now = refs.under(store.records, "refs/hub/", "refs/meta/")
+            now = refs.read_many(store.records, incoming)
             diverged = [ref for ref in incoming if ref in now and (good[ref].outgoing or now[ref] != ours.get(ref))]
             moves = _moves(incoming, diverged, now, theirs, writer)
             move_many(store, moves, my_turn)

@@ -91,8 +91,9 @@ class Sync:
         """A refusal is taken for a lost race until two listings in a row show that nobody has won one."""
         report = self.report
         contested: dict[str, str | None] = {}
-        for report.retries in range(_ROUNDS):
-            began, theirs, last = time.monotonic(), _listing(transit), report.retries == _ROUNDS - 1
+        for race in range(_ROUNDS):
+            report.retries, last = race, race == _ROUNDS - 1
+            began, theirs = time.monotonic(), _listing(transit)
             still = bool(contested) and all(theirs.get(ref) == head for ref, head in contested.items())
             if still and self._still:
                 return
@@ -106,7 +107,7 @@ class Sync:
                 if last:
                     raise
             # Rivals must spread out over several times the length of a round, or they would meet again.
-            time.sleep(random.uniform(0, min((time.monotonic() - began) * 2 ** (report.retries - 1), _LONGEST_PAUSE)))
+            time.sleep(random.uniform(0, min((time.monotonic() - began) * 2 ** (race - 1), _LONGEST_PAUSE)))
 
     def _round(self, transit: Transit, theirs: Heads, push: bool, dry_run: bool) -> bool:
         """Returns whether to try again."""
@@ -174,9 +175,9 @@ class Sync:
         writer = self.writer() if going or membership.head != theirs.get(TRUST_LOG_REF) else None
         if writer:
             self.membership = membership = writer.membership()
-        ours = remotes.held(self._store.records)
         going |= {CONTENT_REFS + name: 1 for name in names}
         going[TRUST_LOG_REF] = self._unsent_entries()
+        ours = refs.read_many(self._store.records, [*going, GENESIS_REF])
         outgoing = {ref: ours[ref] for ref in going if ref in ours and ours[ref] != theirs.get(ref)}
         # Trust goes first and alone: of two founders only one goes on, and no record arrives before its signer.
         if not self._shares_genesis or TRUST_LOG_REF in outgoing:

@@ -13,7 +13,7 @@ from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.ids import CHECKPOINT_REF, GENESIS_REF, TRUST_LOG_REF
 from gitplus.records.record import Record
-from gitplus.team import remotes
+from gitplus.team import drops, remotes
 from gitplus.trust import verdicts
 from gitplus.trust.verdict import Problem, Verdict
 
@@ -61,6 +61,9 @@ def verify(
 
     def weigh(ref: str, history: list[Record]) -> None:
         judged = verdicts.judge(ref, history, membership)
+        if any(verdict.is_damage for _, verdict in judged):
+            later = drops.after_the_first(store.records, history, seen[ref] | signed[ref])
+            judged += [(record, Verdict.DROPPED) for record in later]
         found = [*verdicts.problems(ref, judged), *verdicts.unclosed(ref, judged)]
         result.problems += [problem for problem in found if ref != CHECKPOINT_REF or problem.kind not in _NO_NEWS]
         result.problems += checkpoints.absences(ref, {record.oid for record in history}, seen[ref], signed[ref])

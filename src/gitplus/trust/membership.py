@@ -16,6 +16,8 @@ from gitplus.trust.log import Event, Roots, fold, last_grant, open_revocations
 from gitplus.trust.verdict import Verdict
 
 COMPROMISED = "compromised"
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What decoding raises for JSON that anyone may have written."""
 
 
 class Membership:
@@ -28,7 +30,7 @@ class Membership:
     def __init__(self, genesis: Record, log: Sequence[Record]) -> None:
         try:
             self.genesis = msgspec.json.decode(genesis.payload, type=Genesis)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except UNREADABLE as error:
             raise GitPlusError(f"The genesis cannot be read: {error}", "Fetch it again from a good clone.") from None
         self.founding = genesis
         self.log = log
@@ -111,7 +113,7 @@ class Membership:
             return
         assert key
         self.applicants[key] = request.public_key
-        with suppress(msgspec.DecodeError):
+        with suppress(*UNREADABLE):
             former = msgspec.json.decode(text := (request.genesis or "").encode(), type=Genesis)
             if former.automatic and Roots.of(former.root_keys, former.threshold).agree([key]):
                 self.beginnings.setdefault(fingerprint(text), set()).add(key)

@@ -13,14 +13,19 @@ from gitplus.trust.verdict import Verdict
 _EXPLAINS = (Verdict.ALTERED, Verdict.REPEATED, Verdict.WRONG_REPOSITORY, Verdict.WRONG_SESSION, Verdict.UNREADABLE)
 
 
+def signed_parents(record: Record) -> tuple[str, ...] | None:
+    """The hex ids of the commits that it was signed to follow. None if its order is not attested."""
+    parents = record.envelope.parents if record.envelope else None
+    return None if parents is None else tuple(map(ids.bare, parents))
+
+
 def breaks(history: Sequence[Record], verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
     """`dropped` for a record whose predecessor is gone, and `reordered` for one that was moved."""
     broken = {oid for oid, verdict in verdicts.items() if verdict in _EXPLAINS}
     misplaced = {
         record.oid: signed
         for record in history
-        if record.envelope and record.envelope.parents is not None and record.oid not in broken
-        if (signed := tuple(map(ids.bare, record.envelope.parents))) != record.parents
+        if record.oid not in broken and (signed := signed_parents(record)) is not None and signed != record.parents
     }
     if not misplaced:
         return {}
