@@ -217,3 +217,11 @@ def test_variables_equal_those_of_a_real_lock_file(shared):
     folder = shared / "fixtures/workflows/github-gh-aw-firewall/.github/workflows"
     theirs = parse((folder / "smoke-otel-tracing.lock.yml").read_text(), "lock")["env"]
     assert contract_of(folder / "smoke-otel-tracing.md").variables == theirs
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a:\n\tb: c", "tabs"), ("a:\xa0b\nc: d", "no-break"), ("```yaml\na: b\n```", "backticks")]
+)
+def test_a_common_slip_in_yaml_is_named(text, cause):
+    with pytest.raises(BadInput, match=cause):
+        parse(text, "f")

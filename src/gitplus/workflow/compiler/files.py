@@ -84,10 +84,9 @@ def compile_all(paths: Sequence[Path], options: Options) -> list[Compiled]:
 def contract_of(path: Path) -> Contract:
     """The contract of any workflow file or fragment."""
     path = _source_of(path)
-    if not (text := read_text(path)).strip():
-        raise BadInput(f"{path}:1: the file is empty", "Name a workflow, or a file with an `observability` block.")
     if _is_markdown(path):
         return Contract.of_markdown(load(path))
+    text = read_text(path)
     workflow = parse(splice.restore(text, str(path))[1], str(path))
     if "jobs" not in workflow or "observability" in workflow:
         return Contract.of_markdown(load(path))
@@ -161,11 +160,12 @@ def _config(path: Path, options: Options) -> Path | None:
 
 def _source_of(path: Path) -> Path:
     """A file that we generated stands for its Markdown."""
-    if path.suffix.lower() in _YAML and read_text(path).startswith(GENERATED):
-        return path.with_name(path.stem.removesuffix(".lock") + ".md")
     if path.suffix.lower() not in _YAML and not _is_markdown(path):
         raise BadInput(f"{path} is not a workflow file", "Name a .md, .yml or .yaml file.")
-    return path
+    if not (text := read_text(path)).strip():
+        raise BadInput(f"{path}:1: the file is empty", "Name a workflow, or a file with an `observability` block.")
+    generated = not _is_markdown(path) and text.startswith(GENERATED)
+    return path.with_name(path.stem.removesuffix(".lock") + ".md") if generated else path
 
 
 def _is_markdown(path: Path) -> bool:

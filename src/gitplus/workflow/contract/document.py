@@ -18,6 +18,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|0x[0-9a-fA-F]+|0o[0-7]+").fullmatch
+_SLIPS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break space on this line or the one above with a plain one.",
+    "^```": "Remove the lines of backticks around it.",
+}
 
 
 class Spot(NamedTuple):
@@ -134,10 +139,17 @@ def parse(text: str, file: str) -> Table:
         mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or getattr(error, "reason", "")
         place = f"{file}:{mark.line + 1 if mark else 1}"
-        raise BadInput(f"{place}: not valid YAML ({reason})", "Check its indentation and quotes.") from None
+        raise BadInput(f"{place}: not valid YAML ({reason})", _remedy(text, mark.line if mark else 0)) from None
     if not isinstance(value, Table | None):
         raise BadInput(f"{file}:1: the YAML is not a mapping", "Write `name: value` lines.")
     return (_unshared(value) if builder.anchors else value) or Table(file)
+
+
+def _remedy(text: str, line: int) -> str:
+    """The parser may notice a slip only on the next line."""
+    near = "\n".join(text.splitlines()[max(line - 1, 0) : line + 1])
+    slips = (remedy for slip, remedy in _SLIPS.items() if re.search(slip, near, re.MULTILINE))
+    return next(slips, "Check its indentation and quotes.")
 
 
 def _unshared(value: Any) -> Any:

@@ -140,15 +140,19 @@ def pairs(told: Mapping[str, Any]) -> list[Pair]:
 
 
 def plain(value: Value) -> Any:
+    if value.string_value is not None:
+        return value.string_value
     if value.array_value is not None:
         return [item for inner in value.array_value.values if not isinstance(item := plain(inner), list | None)]
     if isinstance(digits := value.int_value, str):
         return int(digits) if len(digits) <= 20 and digits.removeprefix("-").isdecimal() else None
-    scalars = (value.string_value, value.bool_value, value.int_value, value.double_value)
+    scalars = (value.bool_value, value.int_value, value.double_value)
     return next((scalar for scalar in scalars if scalar is not None), None)
 
 
 def _value(value: Any) -> Value:
+    if type(value) is str:
+        return Value(string_value=encodable(value))
     if isinstance(value, bool):
         return Value(bool_value=value)
     if isinstance(value, int) and -(2**63) <= value < 2**63:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from gitplus.privacy.secrets import Scanner
@@ -32,6 +33,7 @@ _CREDENTIALS = (
 )
 """Connection strings and headers, whatever their values look like. Telemetry can spare a false match."""
 _MAX_DEPTH = 16
+_REMEMBERED = 4096
 _MAX_SCANNED = 64 * MAX_VALUE
 is_content = re.compile(
     r"gen_ai\.(?:(?:input|output)\.messages|system_instructions|tool\.(?:call\.(?:arguments|result)|definitions)"
@@ -40,6 +42,7 @@ is_content = re.compile(
 ).fullmatch
 is_unbounded = re.compile(r"[0-9a-f]{32}|\d{7}|#\d|://").search
 is_header = re.compile(r"(?:http|rpc)\.(?:\w+\.)?(?:request|response)\.(?:header|metadata)\..*").fullmatch
+_is_sensitive = lru_cache(_REMEMBERED)(is_sensitive)
 
 
 class Redactor:
@@ -52,13 +55,12 @@ class Redactor:
         self._scanner = Scanner([*_CREDENTIALS, *filter(None, patterns)])
         self._content = content
         self._known = sorted(known, key=len, reverse=True)
+        # Names and short values repeat on every span.
+        self._short, self._key = lru_cache(_REMEMBERED)(self._scrubbed), lru_cache(_REMEMBERED)(self._may_stay)
 
     def text(self, text: str, limit: int = MAX_VALUE) -> str:
         """Scrubbed before it is cut, so that no half of a credential is left."""
-        text = encodable(text[:_MAX_SCANNED])
-        for secret in self._known:
-            text = text.replace(secret, REDACTED)
-        return self._scanner.scrub(text)[:limit]
+        return (self._short(text) if len(text) <= MAX_NAME else self._scrubbed(text[:_MAX_SCANNED]))[:limit]
 
     def content(self, value: Any) -> str:
         """JSON that keeps its schema: each text in it is cut on its own, and the oldest messages give way."""
@@ -101,7 +103,7 @@ class Redactor:
         """Filter the attributes of `holder` in place."""
         told = holder.told
         earlier = told.pop(TRUNCATED, 0)
-        allowed = [key for key in told if not (is_content(key) or is_header(key)) and self.text(key, MAX_NAME) == key]
+        allowed = [key for key in told if len(key) <= MAX_NAME and self._key(key)]
         wanted = [key for key in STANDARD_CONTENT if key in told and self._content and told.get(CAPTURED) == "full"]
         kept = allowed[: MAX_ATTRIBUTES - 1 - len(wanted)]
         holder.dropped_attributes_count += len(allowed) - len(kept)
@@ -109,6 +111,15 @@ class Redactor:
         content = {key: self.content(told[key]) for key in wanted}
         values = {key: self._value(key, told[key]) for key in kept}
         holder.attributes = pairs(values | content | {TRUNCATED: cut or None})
+
+    def _may_stay(self, key: str) -> bool:
+        return not (is_content(key) or is_header(key)) and self.text(key, MAX_NAME) == key
+
+    def _scrubbed(self, text: str) -> str:
+        text = encodable(text)
+        for secret in self._known:
+            text = text.replace(secret, REDACTED)
+        return self._scanner.scrub(text)
 
     def _inside(self, value: Any, key: str, depth: int) -> Any:
         if isinstance(value, dict):
@@ -122,7 +133,7 @@ class Redactor:
         if isinstance(value, list):
             return [self._value(key, item) for item in value[:MAX_ITEMS]]
         if isinstance(value, str):
-            return REDACTED if is_sensitive(key) else self.text(value)
+            return REDACTED if _is_sensitive(key) else self.text(value)
         return value
 
 

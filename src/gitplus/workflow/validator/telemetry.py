@@ -4,8 +4,9 @@ import codecs
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -19,8 +20,10 @@ from gitplus.workflow.loose import json_object
 from gitplus.workflow.runtime import job, payload, redaction
 from gitplus.workflow.runtime.attributes import SYSTEMS
 from gitplus.workflow.runtime.payload import SCOPE, Attributed, Scope, Span
-from gitplus.workflow.validator.extended import Hierarchy, other_signal
 from gitplus.workflow.validator.findings import Finding, must, should
+
+if TYPE_CHECKING:
+    from gitplus.workflow.validator.extended import Hierarchy
 
 _RESOURCE = ("service.name", "gh-aw.workflow.name", "gh-aw.repository", "gh-aw.run.id", "github.run_id")
 _EVERY_JOB_SPAN = ("workflow.name", "run.id", "run.attempt", "run.actor", "repository", "staged")
@@ -38,7 +41,7 @@ _OUTCOME = ("type", "result", "source_run_id", "source_workflow", "repo")
 class Judge:
     """Memory holds ids, never whole spans."""
 
-    def __init__(self, hierarchy: Hierarchy | None = None) -> None:
+    def __init__(self, hierarchy: "Hierarchy | None" = None) -> None:
         self._hierarchy = hierarchy
         self._file = ""
         self._has_jobs = True
@@ -79,23 +82,27 @@ class Judge:
             elif not document.keys() & {"resourceLogs", "resourceMetrics"}:
                 yield must("14", number, "a line has no `resourceSpans`")
             elif self._hierarchy:
+                from gitplus.workflow.validator.extended import other_signal
+
                 self._has_jobs = False
                 yield from other_signal(number, "logs" if "resourceLogs" in document else "metrics", text)
             return
+        for source in found.resource_spans:
+            yield from _privacy(number, source.resource, ())
         for resource, scope, span in found.walk():
             yield from _any_span(number, span)
             opted_in = bool(self._hierarchy) and span.told.get(redaction.CAPTURED) == "full"
-            for holder in (resource, span, *span.events, *span.links):
+            for holder in (span, *span.events, *span.links):
                 yield from _privacy(number, holder, redaction.STANDARD_CONTENT if opted_in else ())
             if self._hierarchy:
                 self._has_jobs &= "cicd.pipeline.result" not in span.told
                 yield from self._hierarchy.add(self._file, number, span)
-            yield from self._place(number, resource.told, span)
+            yield from self._place(number, resource, span)
             if built_in := job.built_in(span.name):
                 yield from _identity(number, resource.told, scope)
                 yield from _built_in(number, span, built_in[1], built_in[2])
 
-    def _place(self, number: int, resource: dict[str, Any], span: Span) -> Iterator[Finding]:
+    def _place(self, number: int, source: Attributed, span: Span) -> Iterator[Finding]:
         built_in, key = job.built_in(span.name), (span.trace_id, span.span_id)
         if key in self._phases:
             yield must("9.2", number, "a span id occurs twice")
@@ -108,7 +115,7 @@ class Judge:
                 yield must("7.4", number, "a conclusion span has no parent")
             elif self._conclusions[parent] > 1:
                 yield must("9.2", number, "one job has two conclusion spans")
-        if phase and "github.run_id" in resource:
+        if phase and "github.run_id" in (resource := source.told):
             run = tuple(str(resource.get(f"github.{name}")) for name in ("repository", "run_id", "run_attempt"))
             if self._traces[run] and span.trace_id not in self._traces[run]:
                 yield should("9.1", number, "one run has more than one trace")
@@ -142,16 +149,22 @@ def _privacy(number: int, holder: Attributed, content: tuple[str, ...]) -> Itera
     if len(holder.attributes) > redaction.MAX_ATTRIBUTES:
         yield should("15.4", number, f"a record has more than {redaction.MAX_ATTRIBUTES} attributes")
     for key, value in holder.told.items():
-        name = DEFAULT.scrub(key)[:64]
+        name, is_content, sensitive = _about(key)
         texts = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
-        if redaction.is_content(key) and key not in content:
+        if is_content and key not in content:
             yield must("15.2", number, f"`{name}` holds content")
-        if any(DEFAULT.finds(text) for text in texts) or (redaction.is_header(key) and is_sensitive(key)):
+        if any(DEFAULT.finds(text) for text in texts) or (sensitive and redaction.is_header(key)):
             yield must("15.1", number, f"`{name}` holds a credential")
-        elif is_sensitive(key) and any(text.upper() != redaction.REDACTED for text in texts):
+        elif sensitive and any(text.upper() != redaction.REDACTED for text in texts):
             yield should("15.1", number, f"`{name}` is named like a credential, and is not redacted")
         if key not in content and any(len(text) > redaction.MAX_VALUE for text in texts):
             yield should("15.4", number, f"`{name}` is longer than {redaction.MAX_VALUE:,} characters")
+
+
+@lru_cache(4096)
+def _about(key: str) -> tuple[str, bool, bool]:
+    """How to name a key, whether it is for content, and whether it reads like a credential's."""
+    return DEFAULT.scrub(key)[:64], bool(redaction.is_content(key)), bool(is_sensitive(key))
 
 
 def _identity(number: int, resource: dict[str, Any], scope: Scope) -> Iterator[Finding]:
