@@ -54,7 +54,11 @@ def test_a_job_with_no_folder_to_write_to(sandbox, backend):
     (blocked := sandbox.home / "file").touch()
     places = dict.fromkeys(("RUNNER_TEMP", "GITPLUS_WORKFLOW_DIR", "TMPDIR"), f"{blocked}/folder")
     job = Job(sandbox, trusted=endpoints(backend.url), **places).setup()
-    assert "could not save its state" in job.run(*STEP, "agent", "--", "true").stderr
+    assert "The agent is not traced: Not a directory" in job.run(*STEP, "agent", "--", "true").stderr
+    assert (
+        "Spans were lost"
+        in job.run("git+", "workflow", "span", "a", env={"OTEL_EXPORTER_OTLP_ENDPOINT": backend.url}).stderr
+    )
     assert "The job's state is gone" in job.conclude().log
     setup, conclusion = spans_at(backend)
     assert 0 <= setup.raw.end_time_unix_nano - conclusion.raw.start_time_unix_nano < 10**6

@@ -41,7 +41,7 @@ def run_agent(runner: Runner, command: Sequence[str]) -> int:
         if state is None:
             runner.report(
                 "gh_aw.context.invalid",
-                "The agent is not traced, since the job's setup did not run or could not save its state",
+                "The agent is not traced, since the job's setup did not run",
             )
         else:
             with runner.carrying_on(_FAILURE, "The agent is not traced"):

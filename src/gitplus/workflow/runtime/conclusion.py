@@ -1,13 +1,11 @@
 """The last step of a job: end its spans, write them down, send what is waiting, and prepare the artifact."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from gitplus.records.trace import RESTATES
-from gitplus.workflow import names
-from gitplus.workflow.runtime import artifact, attributes, context, endpoints, job
+from gitplus.workflow.runtime import artifact, context, endpoints, job
 from gitplus.workflow.runtime.delivery import LAST_FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
 from gitplus.workflow.runtime.payload import Payload, Span
@@ -31,7 +29,7 @@ def _conclude(runner: Runner) -> None:
     folder = job.folder_of(runner, setup)
     if (state := job.load(folder)) is None:
         runner.report("gh_aw.mirror.read_failure", "The job's state is gone, and with it the spans of its steps")
-        state = Job(setup, _started(runner), attributes.resource(runner))
+        state = job.stand_in(runner, setup)
     state.context = setup
     opening = [runner.redactor.payload(state.setup)] if state.setup else []
     seen = {setup.span_id}
@@ -57,11 +55,6 @@ def _conclude(runner: Runner) -> None:
     deliveries = deliver(runner, work, LAST_FLUSH_SECONDS)
     payloads = [*opening, *elsewhere, *waiting, *closing]
     artifact.write(runner, state, artifact.new_folder(runner, state), payloads, deliveries, {})
-
-
-def _started(runner: Runner) -> int:
-    given, now = runner.get(names.STARTED), time.time_ns()
-    return min(int(given[:20]) * 10**6, now) if given.isdecimal() else now
 
 
 def _read(runner: Runner, path: Path) -> list[Payload]:

@@ -5,6 +5,7 @@ replace it. So each job also keeps its own lines in a folder of its own, and exp
 """
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,9 +15,9 @@ import msgspec
 
 from gitplus.otlp.request import Signal
 from gitplus.otlp.signals import STATUS_ERROR
-from gitplus.workflow.names import JOB_FOLDER
-from gitplus.workflow.runtime import mirror, payload
-from gitplus.workflow.runtime.context import Context
+from gitplus.workflow.names import JOB_FOLDER, STARTED
+from gitplus.workflow.runtime import attributes, mirror, payload
+from gitplus.workflow.runtime.context import Context, active
 from gitplus.workflow.runtime.payload import INTERNAL, SCOPE, Payload, Scope, Span, Status, pairs
 from gitplus.workflow.runtime.runner import Runner
 
@@ -80,9 +81,20 @@ def load(folder: Path) -> Job | None:
         return None
 
 
+def stand_in(runner: Runner, setup: Context) -> Job:
+    """What the variables tell of a job whose state cannot be read."""
+    given, now = runner.get(STARTED), time.time_ns()
+    return Job(setup, min(int(given[:20]) * 10**6, now) if given.isdecimal() else now, attributes.resource(runner))
+
+
 def current(runner: Runner) -> Job | None:
-    """The job that this step is in, if that job is instrumented."""
-    return load(Path(runner.get(JOB_FOLDER))) if runner.get(JOB_FOLDER) else None
+    """The job that this step is in, if that job is instrumented. A lost state is no leave to export directly."""
+    if not runner.get(JOB_FOLDER):
+        return None
+    state = load(folder := Path(runner.get(JOB_FOLDER)))
+    if state is None and (given := active(runner)):
+        return stand_in(runner, given._replace(span_id=folder.name.removeprefix("job-")))
+    return state
 
 
 def built_in_name(runner: Runner, phase: str) -> str:
@@ -94,7 +106,7 @@ def span(
     own: Context,
     parent: str,
     times: tuple[int, int],
-    attributes: Mapping[str, Any],
+    told: Mapping[str, Any],
     kind: int = INTERNAL,
     error: tuple[str, str] | None = None,
 ) -> Span:
@@ -108,7 +120,7 @@ def span(
         kind=kind,
         flags=int(own.sampled),
         status=Status(STATUS_ERROR, error[1]) if error else Status(),
-        attributes=pairs({"error.type": error and error[0], **attributes}),
+        attributes=pairs({"error.type": error and error[0], **told}),
     )
 
 
