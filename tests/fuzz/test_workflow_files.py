@@ -15,7 +15,8 @@ from gitplus.errors import BadInput, TooLarge
 from gitplus.workflow.compiler.files import compile_all, contract_of
 from gitplus.workflow.compiler.steps import Options
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import as_text, parse, plain_value
+from gitplus.workflow.contract.document import parse, plain_value
+from gitplus.workflow.contract.table import as_text
 from gitplus.workflow.runtime import endpoints
 from gitplus.workflow.runtime.runner import Runner
 from gitplus.workflow.validator.files import validate

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from gitplus.workflow.contract.document import as_text, parse
+from gitplus.workflow.contract.document import parse
+from gitplus.workflow.contract.table import as_text
 from tests.workflow.extended import spans_at
 from tests.workflow.support import SECRET, Job, step
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gitplus.workflow.contract.document import Number, as_text, plain_value
+from gitplus.workflow.contract.document import plain_value
+from gitplus.workflow.contract.table import Number, as_text
 
 _is_plain = re.compile(r"(?!.*(?:: | #))[A-Za-z_$/.][ -~]*(?<![ :])").fullmatch
 _OLD_WORDS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null", ".inf", ".nan"})

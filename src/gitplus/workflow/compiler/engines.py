@@ -11,7 +11,7 @@ from gitplus.workflow.compiler.mcp import Routes
 from gitplus.workflow.compiler.steps import Step
 from gitplus.workflow.compiler.support import check_table, refusal
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.table import Table, as_text
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from gitplus.workflow.compiler import last_jobs, lock, steps
 from gitplus.workflow.compiler.steps import Options, Step
 from gitplus.workflow.compiler.triggers import CONTEXT_INPUT, accept_context, events
 from gitplus.workflow.contract import expressions, variables
-from gitplus.workflow.contract.document import Table, as_list, as_text
+from gitplus.workflow.contract.table import Table, as_list, as_text
 from gitplus.workflow.contract.workflow import Contract
 from gitplus.workflow.names import ATTRIBUTES, KEY, RESOURCE, is_trusted_variable
 

@@ -5,7 +5,7 @@ from typing import Any
 from gitplus.workflow.compiler import steps
 from gitplus.workflow.compiler.steps import Options, Step
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table
+from gitplus.workflow.contract.table import Table
 from gitplus.workflow.names import KEY
 
 FINISH, RECORD = "gitplus-finish", "gitplus-record"

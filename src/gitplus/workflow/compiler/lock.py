@@ -7,7 +7,7 @@ that span and send the rest, so each span leaves once, redacted, and the mirror 
 import re
 from typing import Any
 
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.table import Table, as_text
 from gitplus.workflow.names import ENDPOINT, HEADERS
 
 _is_setup = re.compile(r"(?:github|githubnext)/gh-aw(?:-actions|/actions)/setup@|\./actions/setup$").match

@@ -10,8 +10,8 @@ from gitplus.workflow.compiler.instrument import needs_of
 from gitplus.workflow.compiler.prompt import prompt
 from gitplus.workflow.compiler.steps import Step
 from gitplus.workflow.contract import expressions, variables
-from gitplus.workflow.contract.document import Table, as_list, as_text
 from gitplus.workflow.contract.sources import Source
+from gitplus.workflow.contract.table import Table, as_list, as_text
 from gitplus.workflow.contract.workflow import Contract, engine_of
 from gitplus.workflow.names import is_trusted_variable
 

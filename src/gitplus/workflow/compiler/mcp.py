@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gitplus.workflow.compiler.support import check_table, refusal
-from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.sources import Source
+from gitplus.workflow.contract.table import Table, as_text
 from gitplus.workflow.names import is_trusted_variable
 
 _is_name = re.compile(r"\w[\w-]{0,63}", re.ASCII).fullmatch

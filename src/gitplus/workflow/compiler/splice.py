@@ -12,7 +12,8 @@ from typing import Any
 
 from gitplus.errors import BadInput
 from gitplus.workflow.compiler import emit
-from gitplus.workflow.contract.document import Items, Spot, Table, parse
+from gitplus.workflow.contract.document import parse
+from gitplus.workflow.contract.table import Items, Spot, Table
 
 BEGIN, END, WAS = "# git+ begin: generated, do not edit", "# git+ end", "# git+ was:"
 _is_bare_key = re.compile(r"[^#]*:\s*(?:#|$)").match

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from gitplus.errors import BadInput
 from gitplus.workflow.compiler.triggers import EVENTS, FILTERS
-from gitplus.workflow.contract.document import Table
 from gitplus.workflow.contract.sources import Source
+from gitplus.workflow.contract.table import Table
 
 LOCK_ROUTE = "Run `gh aw compile`, then `git+ workflow compile` on the .lock.yml file that it writes."
 

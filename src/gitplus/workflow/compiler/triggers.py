@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Any
 
-from gitplus.workflow.contract.document import Table, as_list, as_text
+from gitplus.workflow.contract.table import Table, as_list, as_text
 
 CONTEXT_INPUT = "aw_context"
 INSIDERS_ONLY = ("schedule", "workflow_dispatch", "repository_dispatch", "push", "merge_group")

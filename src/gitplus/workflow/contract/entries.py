@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from gitplus.errors import BadInput
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table, as_list
+from gitplus.workflow.contract.table import Table, as_list
 from gitplus.workflow.headers import exposes_headers, host_name, is_header_name, is_sensitive
 
 HIDDEN = "***"

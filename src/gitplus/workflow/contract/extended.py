@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gitplus.otlp.request import SIGNALS
 from gitplus.workflow import names
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table, as_text
+from gitplus.workflow.contract.table import Table, as_text
 
 KEYS = ("mode", "signals", "capture-content", "redact")
 MAX_PATTERNS = 32

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitplus.errors import TooLarge
-from gitplus.workflow.contract.document import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, Table, as_text, places
+from gitplus.workflow.contract.document import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES
+from gitplus.workflow.contract.table import Table, as_text, places
 
 _INPUT = re.compile(r"\$\{\{\s*github\.aw\.(?:import-)?inputs\.([\w.-]+)\s*\}\}")
 

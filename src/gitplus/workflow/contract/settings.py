@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import Entry, one_line, read_entries
 from gitplus.workflow.contract.extended import KEYS, Extended
+from gitplus.workflow.contract.table import Table, as_text
 from gitplus.workflow.names import DEFAULT_HEADERS_SECRET, MAX_ENDPOINTS, POLICIES
 
 SCHEMA = Path(__file__).with_name("schema.json")

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from gitplus.errors import BadInput
-from gitplus.workflow.contract.document import Table, as_text, parse, read_text
+from gitplus.workflow.contract.document import parse, read_text
 from gitplus.workflow.contract.inputs import Inputs, Room
+from gitplus.workflow.contract.table import Table, as_text
 
 MAX_IMPORTS = 200
 

@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import quote
 
 from gitplus.workflow.contract import expressions
-from gitplus.workflow.contract.document import Table, as_text
 from gitplus.workflow.contract.entries import HIDDEN, Entry, hidden, read_entry
 from gitplus.workflow.contract.settings import Settings
+from gitplus.workflow.contract.table import Table, as_text
 from gitplus.workflow.names import (
     ALL_HEADERS,
     ATTRIBUTES,

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gitplus.workflow.contract import variables
-from gitplus.workflow.contract.document import Table
 from gitplus.workflow.contract.settings import Settings, resolve
 from gitplus.workflow.contract.sources import Source, load
+from gitplus.workflow.contract.table import Table
 from gitplus.workflow.contract.variables import Identity
 from gitplus.workflow.names import IF_MISSING
 

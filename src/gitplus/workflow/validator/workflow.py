@@ -9,7 +9,8 @@ from gitplus.workflow.compiler import last_jobs, lock, steps
 from gitplus.workflow.compiler.files import contract_of
 from gitplus.workflow.compiler.instrument import needs_of, steps_of
 from gitplus.workflow.contract import expressions, variables
-from gitplus.workflow.contract.document import Table, as_text, parse, read_text
+from gitplus.workflow.contract.document import parse, read_text
+from gitplus.workflow.contract.table import Table, as_text
 from gitplus.workflow.names import (
     DEFAULT_HEADERS_SECRET,
     ENDPOINT,
