@@ -285,7 +285,8 @@ def test_secrets_of_each_class_are_nowhere_even_with_full_content(sandbox, backe
     assert [json.loads(text)[0]["parts"][0] for text in told] == [parts[0]] * authorized
     decisions = [told["gh-aw.policy.decision"] for name, told, _ in records(backend.requests) if "policy" in name]
     assert decisions == ["allow" if authorized else "deny"]
-    sandbox.gitplus("workflow", "validate", "--level=3", *job.artifact.glob("*.jsonl"))
+    judged = sandbox.gitplus("workflow", "validate", "--level=3", *job.artifact.glob("*.jsonl"))
+    assert "conforms at Level 3" in judged.stdout
 
 
 def test_content_is_bounded_and_stays_json():

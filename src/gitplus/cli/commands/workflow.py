@@ -124,7 +124,7 @@ def validate(files: tuple[Path, ...], level: int, as_json: bool, repo: Path | No
         listed = [{"file": file, **dataclasses.asdict(one)} for file, found in findings.items() for one in found]
         show_json({"level": level, "passed": passed, "findings": listed})
     else:
-        show(workflow_view.findings(findings))
+        show(workflow_view.findings(findings, level))
     sys.exit(0 if passed else 1)
 
 
