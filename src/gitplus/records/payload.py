@@ -41,6 +41,7 @@ class Expired(Fact, tag="content.expired"):
 
 
 Tombstone = Redacted | AllRedacted | Expired
+AnyFact = TraceFact | SessionFact | SessionSummary | OutcomeEvaluated | TaskFact | TrustFact | Join | Tombstone
 
 
 class Envelope(Document):
@@ -64,9 +65,7 @@ class Envelope(Document):
 
 
 _envelope = msgspec.json.Decoder(Envelope).decode
-_fact = msgspec.json.Decoder(
-    TraceFact | SessionFact | SessionSummary | OutcomeEvaluated | TaskFact | TrustFact | Join | Tombstone
-).decode
+_fact = msgspec.json.Decoder(AnyFact).decode
 
 
 def decode(payload: bytes) -> tuple[Envelope | None, Fact | None]:
