@@ -4,12 +4,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from gitplus.records.ids import QUALIFIED
+
 MAX_COUNT = 2**53 - 1
 """The largest integer that every JSON reader keeps exact."""
 MAX_PAYLOAD_BYTES = 512 * 1024
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
-QualifiedId = Annotated[str, msgspec.Meta(pattern="^(sha1:[0-9a-f]{40}|sha256:[0-9a-f]{64})$")]
+QualifiedId = Annotated[str, msgspec.Meta(pattern=rf"^({QUALIFIED})$(?!\n)")]  # `$` alone allows a last newline.
 Content = dict[str, QualifiedId]
 """A fact's `content` field: the erasable blobs and trees that it names, by role."""
 

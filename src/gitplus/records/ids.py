@@ -7,6 +7,7 @@ import time
 from datetime import UTC, datetime
 
 from gitplus.errors import BadInput
+from gitplus.privacy.secrets import DEFAULT
 
 GENESIS_REF = "refs/meta/trust/genesis"
 TRUST_LOG_REF = "refs/meta/trust/log"
@@ -22,6 +23,10 @@ POLICY_REF = "refs/meta/policy"
 _REF_COMPONENT = re.compile(r"(?![.-])(?!.*(?:\.\.|@\{))[^\s~^:?*\[\\/]{1,128}(?<!\.)(?<!\.lock)").fullmatch
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}").fullmatch
 
+QUALIFIED = "sha1:[0-9a-f]{40}|sha256:[0-9a-f]{64}"
+"""The pattern of an object id with its algorithm."""
+is_qualified = re.compile(QUALIFIED).fullmatch
+
 
 def is_session(name: str) -> bool:
     """Whether a session may be called `name`."""
@@ -29,7 +34,9 @@ def is_session(name: str) -> bool:
 
 
 def checked_session(name: str) -> str:
-    """`name`, if a session may be called that."""
+    """`name`, if a session may be called that. The name is in a ref and in every record, for good."""
+    if DEFAULT.finds(name[:1024]):
+        raise BadInput("The session's name looks like a credential, and could never be erased", "Choose another name.")
     if not is_session(name):
         raise BadInput(
             f"{name[:140]!r} cannot name a session",
