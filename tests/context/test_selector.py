@@ -2,13 +2,16 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gitplus import progress
 from gitplus.context.briefing import brief
+from gitplus.context.selector import counting
 from gitplus.context.selector.excerpts import allowances, excerpt
 from gitplus.context.selector.selection import Budget
 from gitplus.ledger.store import Store
@@ -165,7 +168,7 @@ def test_an_excerpt_is_whole_characters_within_its_allowance(words, allowance):
 
 
 def test_old_versions_are_dropped_from_the_index(project, monkeypatch):
-    monkeypatch.setattr("gitplus.context.selector.word_index._TELL_FROM", 1)
+    monkeypatch.setattr("gitplus.context.selector.word_index._SLACK", 1)
     for number in range(8):
         commit(project, {f"lib/{name}.py": f"{name} version{number} " + "token " * number for name in "abcd"})
         warm = selected(project)
@@ -181,3 +184,27 @@ def test_first_calls_at_the_same_time_agree(project):
     started = [project.start("git+", "context", "for", "--task", TASK, "--session", "s", "--json") for _ in range(3)]
     assert len({json.loads(process.communicate()[0])["packId"] for process in started}) == 1
     assert [found["view"]["state"] for found in project.json("context", "audit")["exposures"]] == ["verified"] * 3
+
+
+@pytest.mark.parametrize("python", [sys.executable, "false", "/no/such/python"])
+def test_other_processes_count_as_this_one_does_and_it_does_what_they_fail_to(project, monkeypatch, python):
+    commit(project, {"empty": "", "binary": b"\0token", "large": "token " * 2**18})
+    repository = Store.open(project.repo).checkout
+    oids = [*{line.split()[2] for line in project.git("ls-tree", "-r", "HEAD").splitlines()}, "0" * 39 + "1"]
+    alone = sorted(counting.rows(repository, oids))
+    monkeypatch.setattr(counting, "_BLOBS_A_PROCESS", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("sys.executable", python)
+    if python == sys.executable and os.path.exists(python):
+        monkeypatch.setattr(counting, "count_terms", None)
+    shared = sorted(row._replace(tokens=sorted(row.tokens.split())) for row in counting.rows(repository, oids))
+    assert shared == [row._replace(tokens=sorted(row.tokens.split())) for row in alone]
+    assert len(shared) == len(oids) - 1
+
+
+def test_indexing_says_how_far_it_is(project):
+    told = []
+    with progress.watched(told.append):
+        selected(project)
+    last = [step for step in told if step and step.name == "Indexing files"][-1]
+    assert last.done == last.total > 0

@@ -9,7 +9,7 @@ import msgspec
 from gitplus.context.exposing import expose, set_aside
 from gitplus.context.selector.selection import SELECTOR, Budget, Offer, select
 from gitplus.context.snapshots import STAND_IN
-from gitplus.context.trees import FOLDER, GITLINK, Trees
+from gitplus.context.trees import Trees
 from gitplus.context.views import OpenView, open_view
 from gitplus.errors import BadInput, TooLarge
 from gitplus.ledger.store import Store
@@ -125,7 +125,7 @@ def brief(
         remembered = "".join(aside.line for aside in asides).encode()
         offers = adviser.offers(budget.items // _OFFERS_PART) if adviser else []
         rest = Budget(budget.items, budget.bytes - len(remembered))
-        items, omissions, segments = select(store.checkout, opened, task, rest, offers, say)
+        items, omissions, segments = select(store.checkout, opened, task, rest, offers)
         stale = adviser.stale([item.path for item in items]) if adviser else set()
         for item in items:
             item.stale = item.path in stale or None
@@ -152,17 +152,16 @@ def declare(
 
 
 def _declared(trees: Trees, view: View, path: str, span: tuple[int, int] | None) -> Item:
-    entry = trees.locate(view.tree, raw_path(path))
-    if entry is None or entry.mode == FOLDER:
+    if (item := trees.item(view.tree, raw_path(path))) is None:
         raise BadInput(f"The view has no file {path}", "Give a path from the repository's root that is not ignored.")
-    if entry.mode == GITLINK:
-        return Item("gitlink", path, commit=ids.qualify(entry.oid))
-    text = trees.read(entry.oid, b"blob")
+    if item.blob is None:
+        return item
+    text = trees.read(item.blob, b"blob")
     if text.startswith(STAND_IN):
         raise TooLarge(f"{path} has uncommitted changes, and is too large for a view", "Commit it, or leave it out.")
     if span and not 0 <= span[0] < span[1] <= len(text):
         raise BadInput(f"{span} is no range of the {len(text):,} bytes of {path}", "Give a start and an end, in bytes.")
-    return Item("blob", path, ids.qualify(entry.oid), range=span)
+    return msgspec.structs.replace(item, range=span)
 
 
 def _unrecorded(store: Store, pack: ContextPack, segments: Sequence[Segment]) -> Briefing:

@@ -9,7 +9,9 @@ from typing import NamedTuple, Self
 
 from gitplus.context import caps
 from gitplus.context.private import PrivateStore
+from gitplus.context.trees import GITLINK
 from gitplus.errors import StorageError
+from gitplus.git import revisions
 
 STAND_IN = b"git+ omitted this file: "
 _SETTINGS = (
@@ -22,7 +24,6 @@ _SETTINGS = (
 )
 _OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
-_GITLINK = b"160000"
 
 
 class Snapshot(NamedTuple):
@@ -60,7 +61,7 @@ class Snapshots:
     def first(self, moment: int | None = None) -> Snapshot:
         """The work tree as it was at `moment`, or when this object was made. What changed later reads as staged."""
         snapshot = self._take(moment or self._began)
-        self.changes(self.store.checkout.ask("rev-parse", "--quiet", "--verify", "HEAD^{tree}"), snapshot.tree)
+        self.changes(revisions.peel(self.store.checkout, "HEAD", "tree"), snapshot.tree)
         return snapshot
 
     def take(self) -> Snapshot:
@@ -84,7 +85,7 @@ class Snapshots:
         for entry, path in zip(words[:-1:2], words[1::2], strict=True):
             fields = entry[1:].split()
             sides = [(mode, oid) for mode, oid in zip(fields[:2], fields[2:4], strict=True) if int(mode)]
-            oids += [oid.decode() for mode, oid in sides if mode != _GITLINK]
+            oids += [oid.decode() for mode, oid in sides if mode != GITLINK]
             if any(mode != b"040000" for mode, _ in sides):
                 paths.append(path)
         self.store.keep(oids[: 4 * caps.MAX_PATHS])

@@ -9,7 +9,7 @@ from gitplus.git.objects import object_id, parse_commit
 from gitplus.git.reader import Objects
 from gitplus.git.repository import Repository
 from gitplus.records import ids
-from gitplus.records.context_pack import Item, View, raw_path
+from gitplus.records.context_pack import Item, View, raw_path, spell_path
 from gitplus.records.context_render import MAX_RENDER_BYTES
 
 FOLDER, SYMLINK, GITLINK = b"40000", b"120000", b"160000"
@@ -26,6 +26,12 @@ class Mismatch(GitPlusError):
 class Entry(NamedTuple):
     mode: bytes
     oid: str
+
+
+def parse_listing(tree: bytes, id_size: int) -> dict[bytes, Entry]:
+    """A tree's entries by name, as far as it is well formed."""
+    found = re.findall(rb"(?s)0*+(\d++) ([^\0]*+)\0(.{%d})|.+" % id_size, tree)
+    return {name: Entry(mode, raw.hex()) for mode, name, raw in found if mode}
 
 
 class Trees:
@@ -71,8 +77,7 @@ class Trees:
         """A tree's entries by name."""
         oid = ids.bare(tree)
         if oid not in self._listings:
-            found = re.findall(rb"(?s)0*(\d+) ([^\0]*)\0(.{%d})" % (len(oid) // 2), self.read(oid, b"tree"))
-            self._listings[oid] = {name: Entry(mode, raw.hex()) for mode, name, raw in found}
+            self._listings[oid] = parse_listing(self.read(oid, b"tree"), len(oid) // 2)
         return self._listings[oid]
 
     def locate(self, tree: str, path: bytes) -> Entry | None:
@@ -81,6 +86,15 @@ class Trees:
         for name in path.split(b"/"):
             entry = self.listing(entry.oid).get(name) if entry and entry.mode == FOLDER else None
         return entry
+
+    def item(self, tree: str, path: bytes) -> Item | None:
+        """The whole file, or the submodule, that is at `path`."""
+        entry = self.locate(tree, path)
+        if entry is None or entry.mode == FOLDER:
+            return None
+        if entry.mode == GITLINK:
+            return Item("gitlink", spell_path(path), commit=ids.qualify(entry.oid))
+        return Item("blob", spell_path(path), ids.qualify(entry.oid))
 
     def check(self, view: View, item: Item) -> None:
         """Raises Mismatch unless the item is at its path, with its range inside it."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gitplus.context.private import PrivateStore
 from gitplus.context.snapshots import Snapshots
 from gitplus.errors import BadInput
+from gitplus.git import revisions
 from gitplus.git.repository import Repository
 from gitplus.records import ids
 from gitplus.records.context_pack import View
@@ -38,21 +39,12 @@ def open_view(checkout: Repository, revision: str | None = None, *, untracked: b
 
 def on_head(checkout: Repository, tree: str) -> View:
     """The view that a snapshot's tree gives on the commit that is checked out."""
-    base = _resolve(checkout, "HEAD", "commit")
-    return View(base=base, tree=ids.qualify(ids.bare(tree)))
+    base = revisions.peel(checkout, "HEAD", "commit")
+    return View(base=base and ids.qualify(base), tree=ids.qualify(ids.bare(tree)))
 
 
 def _committed(checkout: Repository, revision: str) -> View:
-    plain = revision.removeprefix(f"{checkout.object_format}:")
-    # In two steps, because a suffix would become part of a revision such as `:/text`.
-    named = checkout.ask("rev-parse", "--quiet", "--verify", "--end-of-options", plain)
-    base = named and _resolve(checkout, named, "commit")
-    tree = base and _resolve(checkout, ids.bare(base), "tree")
-    if not tree:
+    base = revisions.resolve(checkout, revision)
+    if not (base and (tree := revisions.peel(checkout, base, "tree"))):
         raise BadInput(f"{revision!r} names no commit", "Give a branch, a tag or a commit id.")
-    return View(base=base, tree=tree)
-
-
-def _resolve(checkout: Repository, name: str, kind: str) -> str | None:
-    oid = checkout.ask("rev-parse", "--quiet", "--verify", f"{name}^{{{kind}}}")
-    return ids.qualify(oid) if oid else None
+    return View(base=ids.qualify(base), tree=ids.qualify(tree))

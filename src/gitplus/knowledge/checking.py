@@ -5,9 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
-import msgspec
-
-from gitplus.context.trees import FOLDER, GITLINK, Absent, Mismatch, Trees
+from gitplus.context.trees import Absent, Mismatch, Trees
 from gitplus.context.views import OpenView, open_view
 from gitplus.errors import BadInput
 from gitplus.knowledge import bundle, citations
@@ -17,7 +15,7 @@ from gitplus.knowledge.concepts import Concept, Source, Stamp, parse
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.context_pack import Item, raw_path
-from gitplus.records.document import Document, QualifiedId
+from gitplus.records.document import Document
 
 Freshness = Literal["unchanged", "changed", "missing", "unknown"]
 Standing = Literal["current", "unknown", "stale", "invalid"]
@@ -111,17 +109,17 @@ def check_files(store: Store, files: list[File], opened: OpenView, at: datetime 
 
 def compare(trees: Trees, tree: str, item: Item) -> Evidence:
     """How the object that an item names stands to what its path holds in `tree`."""
-    found = Evidence(item.path, "unknown", item.blob or item.commit or "", item.range)
+    found = Evidence(item.path, "unknown", item.oid, item.range)
     with suppress(Absent, Mismatch):
-        entry = trees.locate(tree, raw_path(item.path))
-        if entry is None or entry.mode == FOLDER or (entry.mode == GITLINK) != (item.kind == "gitlink"):
+        now = trees.item(tree, raw_path(item.path))
+        if now is None or now.kind != item.kind:
             found.state = "missing"
-        elif ids.qualify(entry.oid) == found.recorded:
+        elif now.oid == item.oid:
             found.state = "unchanged"
-        elif len(entry.oid) == len(ids.bare(found.recorded)):  # Ids of two algorithms cannot be compared.
-            found.state, found.current = "changed", ids.qualify(entry.oid)
+        elif len(now.oid) == len(item.oid):  # Ids of two algorithms cannot be compared.
+            found.state, found.current = "changed", now.oid
             if item.range and (part := trees.read(found.recorded, b"blob")[slice(*item.range)]):
-                found.range_kept = part in trees.read(entry.oid, b"blob")
+                found.range_kept = part in trees.read(now.oid, b"blob")
     return found
 
 
@@ -154,9 +152,9 @@ def _records(concept: Concept, result: Checked) -> list[str]:
     records = [*(citation.record for citation in concept.gitplus.cites), *concept.gitplus.verification_records]
     for source in concept.sources:
         if source.resource.startswith(RECORD_RESOURCE):
-            try:
-                records.append(msgspec.convert(source.resource.removeprefix(RECORD_RESOURCE), QualifiedId))
-            except msgspec.ValidationError:
+            if ids.is_qualified(record := source.resource.removeprefix(RECORD_RESOURCE)):
+                records.append(record)
+            else:
                 result.errors.append(f"The source {source.resource[:100]} is no whole record id")
     return list(dict.fromkeys(records))
 

@@ -8,6 +8,8 @@ from gitplus.ledger.history import read_histories, read_records
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.document import Document
+from gitplus.records.record import Record
+from gitplus.records.session import SessionFact
 from gitplus.trust import verdicts
 from gitplus.trust.verdict import Verdict
 from gitplus.work.reading import checked_membership, judge_some
@@ -40,16 +42,14 @@ def verify(store: Store, records: Collection[str]) -> dict[str, Cited]:
     oids = [ids.bare(record) for record in found if record.startswith(f"{store.records.object_format}:")]
     if not oids:
         return found
-    membership, names = checked_membership(store), set()
+    membership, places = checked_membership(store), set()
     for record in read_records(store.records, ids.TRACE_REFS, oids):
         name = record.envelope and (record.envelope.session or record.envelope.task)
         if name and ids.is_session(name):
-            names.add(name)
+            places.update(prefix + name for prefix in _folders(record))
         elif record.form != "missing":
             found[ids.qualify(record.oid)].state = NOT_A_RECORD
-    places = [prefix + name for name in names for prefix in ids.RECORD_REFS]
-    heads = {ref: head for ref in places if (head := refs.read(store.records, ref))}
-    for ref, history in read_histories(store.records, heads):
+    for ref, history in read_histories(store.records, refs.read_many(store.records, sorted(places))):
         if isinstance(history, TooLarge):
             continue
         judged = judge_some(ref, history, membership, [r for r in history if ids.qualify(r.oid) in found])
@@ -60,3 +60,8 @@ def verify(store: Store, records: Collection[str]) -> dict[str, Cited]:
             if envelope and found[name].state == Verdict.VERIFIED:
                 found[name] = Cited(name, verdict, envelope.type, envelope.session, envelope.task, record.signers[0])
     return found
+
+
+def _folders(record: Record) -> tuple[str, ...]:
+    """Where it may be. What a session said is checked without reading its trace, which may be long."""
+    return (ids.SESSION_REFS,) if isinstance(record.fact, SessionFact) else ids.RECORD_REFS

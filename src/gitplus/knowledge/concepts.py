@@ -112,6 +112,7 @@ def _load(text: str) -> Any:
     import yaml
 
     stack: list[list[Any]] = [[]]
+    line = 1
     try:
         for event in yaml.parse(text, yaml.SafeLoader):
             line = event.start_mark.line + 1 if event.start_mark else 1
@@ -120,7 +121,7 @@ def _load(text: str) -> Any:
             if len(stack) > MAX_DEPTH:
                 raise TooLarge(f"Line {line} is nested more than {MAX_DEPTH} deep")
             if isinstance(event, yaml.ScalarEvent):
-                stack[-1].append(None if not event.style and event.value in _NULLS else event.value)
+                stack[-1].append(None if not event.style and event.value in _NULLS else _paired(event.value))
             elif isinstance(event, yaml.CollectionStartEvent):
                 stack.append([])
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -132,7 +133,16 @@ def _load(text: str) -> Any:
         raise BadInput(
             f"{place} is not YAML: {problem}", "Use plain spaces, and quote text that holds a colon."
         ) from None
+    except (OverflowError, ValueError):
+        raise BadInput(f"Near line {line}, an escape or a number is out of range", "Write the text out.") from None
+    if len(stack[0]) > 1:
+        raise BadInput("Its front matter is more than one YAML document", "End it with `---` on a line of its own.")
     return stack[0][0] if stack[0] else None
+
+
+def _paired(text: str) -> str:
+    """JSON, which is also YAML, escapes an emoji as two halves. Raises ValueError for a half that stands alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16")
 
 
 def _mapping(items: list[Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from gitplus.context.trees import FOLDER, GITLINK, Trees
+from gitplus.context.trees import Trees
 from gitplus.context.views import open_view
 from gitplus.errors import BadInput
 from gitplus.knowledge import bundle, citations
@@ -15,7 +15,7 @@ from gitplus.ledger.history import find_record
 from gitplus.ledger.parcel import scanner_for
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.records.context_pack import Item, spell_path
+from gitplus.records.context_pack import Item
 
 _ID = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99}){0,7}").fullmatch
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?").fullmatch
@@ -62,19 +62,15 @@ def _item(trees: Trees, tree: str, work_tree: Path, given: str) -> Item:
     lines = None if os.path.lexists(here / given) else _LINES(given)
     named = lines[1] if lines else given
     path = os.fsencode(os.path.relpath(here / named, work_tree))
-    entry = trees.locate(tree, path)
-    if entry is None or entry.mode == FOLDER:
+    if (item := trees.item(tree, path)) is None:
         raise BadInput(f"{named} is no tracked file", "Name a file, and `git add` it if it is new.")
-    if entry.mode == GITLINK:
-        return Item("gitlink", spell_path(path), commit=ids.qualify(entry.oid))
-    span = None
-    if lines:
-        starts = [0, *accumulate(map(len, trees.read(entry.oid, b"blob").splitlines(keepends=True)))]
+    if lines and item.blob:
+        starts = [0, *accumulate(map(len, trees.read(item.blob, b"blob").splitlines(keepends=True)))]
         first, last = int(lines[2]), int(lines[3] or lines[2])
         if not 0 < first <= last < len(starts):
             raise BadInput(f"{given} is no range of that file", f"It has {len(starts) - 1:,} lines.")
-        span = starts[first - 1], starts[last]
-    return Item("blob", spell_path(path), ids.qualify(entry.oid), range=span)
+        item.range = starts[first - 1], starts[last]
+    return item
 
 
 def _citation(store: Store, given: str) -> Citation:

@@ -61,15 +61,9 @@ def distill(store: Store, most: int | None = MAX_UNITS) -> Memory:
                 if not entry.sources or entry.sources[-1].session != name:
                     entry.sources.append(Source(name, note.record, note.commit))
                     entry.observations += 1
-    memory = Memory(len(sessions), [], 0)
-    size = _units(memory.lines())
-    for entry in sorted(found.values(), key=lambda entry: -entry.observations):
-        if most is None or size + _units(entry.lines()) <= most:
-            size += _units(entry.lines())
-            memory.entries.append(entry)
-        else:
-            memory.omitted += 1
-    return memory
+    entries = sorted(found.values(), key=lambda entry: -entry.observations)
+    kept = entries if most is None else _fitting(entries, most - _units(Memory(len(sessions), [], 0).lines()))
+    return Memory(len(sessions), kept, len(entries) - len(kept))
 
 
 def withdraw_note(store: Store) -> None:
@@ -80,6 +74,15 @@ def withdraw_note(store: Store) -> None:
         copied = {_folded(line[3:]) for line in patches.decode(errors="replace").split("\n") if line.startswith("+- ")}
         if copied - {_folded(f"{entry.kind}: {entry.text}") for entry in distill(store, None).entries}:
             refs.move(records, {REFERENCE_NOTE: refs.Move(head, None)}, my_turn=False)
+
+
+def _fitting(entries: list[Entry], room: int) -> list[Entry]:
+    kept = []
+    for entry in entries:
+        if len(entry.text) < room and (size := _units(entry.lines())) <= room:
+            kept.append(entry)
+            room -= size
+    return kept
 
 
 def _age(session: str) -> tuple[int, str]:

@@ -1,12 +1,14 @@
 """What the repository knows that bears on a task: Concepts, their evidence, and entries of its memory."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 
 from gitplus.context.briefing import Aside
 from gitplus.context.selector.selection import Offer
-from gitplus.context.selector.words import count_terms, task_terms
+from gitplus.context.selector.words import all_terms, task_terms
 from gitplus.context.trees import FOLDER, Absent, Mismatch, Trees
 from gitplus.context.views import OpenView
 from gitplus.knowledge import bundle
@@ -19,7 +21,7 @@ _MOST_CONCEPTS = 3
 _MOST_EVIDENCE = 2
 _MOST_ENTRIES = 5
 _KEYS = re.compile(rb"(?m)^[ -]*\w+:|\bsha\d+:\w+")
-_PATH = re.compile(r"[\w.-]*\w[./][\w./-]*\w")
+_PATH = re.compile(r"[\w./-]+")
 
 
 class Recall:
@@ -63,16 +65,23 @@ class Recall:
         with suppress(Absent, Mismatch):
             if commit := entry.sources[0].commit:
                 then = trees.of_commit(commit)
-                for path in map(str.encode, _PATH.findall(entry.text)):
+                for path in named_paths(entry.text):
                     before = trees.locate(then, path)
                     if before and before.mode != FOLDER and before != trees.locate(self._opened.view.tree, path):
                         return True
         return False
 
 
+def named_paths(text: str) -> list[bytes]:
+    """The words of a note that could be paths."""
+    words = (word.rstrip("./-").lstrip("/").removeprefix("./") for word in _PATH.findall(text))
+    return [word.encode() for word in words if "." in word or "/" in word]
+
+
 def _best(terms: list[str], texts: Mapping[str, bytes]) -> list[str]:
     """The texts that have two of the terms, or one of at most three. Rare terms weigh most; ties keep their order."""
-    shared = {name: counts.keys() & terms for name, text in texts.items() if (counts := count_terms(text))}
-    spread = {term: sum(term in found for found in shared.values()) for term in terms}
+    wanted = set(terms)
+    shared = {name: wanted.intersection(all_terms(text)) for name, text in texts.items()}
+    spread = Counter(chain.from_iterable(shared.values()))
     fitting = [name for name, found in shared.items() if len(found) >= (2 if len(terms) > 3 else 1)]
     return sorted(fitting, key=lambda name: -sum(1 / spread[term] for term in sorted(shared[name])))

@@ -68,6 +68,11 @@ class Item(Document):
         if self.range and not 0 <= self.range[0] < self.range[1]:
             raise ValueError("a range must end after it starts")
 
+    @property
+    def oid(self) -> str:
+        """The qualified id of the blob, or of the submodule's commit."""
+        return self.blob or self.commit or ""
+
 
 class Omission(Document, kw_only=True):
     """One path, or a `count` of them, that was left out."""

@@ -47,7 +47,6 @@ class Signer(ABC):
         self.public_blob = wire(ED25519, public)
         self.fingerprint = fingerprint(self.public_blob)
         self.public_line = f"ssh-ed25519 {binascii.b2a_base64(self.public_blob, newline=False).decode()}"
-        self._before_digest = _signed_data(b"sha512", bytes(64))[:-64]
         self._before_signature = _before_signature(self.public_blob)
 
     @abstractmethod
@@ -56,7 +55,7 @@ class Signer(ABC):
 
     def sign(self, payload: bytes) -> bytes:
         """The armored signature of `payload`, as a JSON string."""
-        signature = self.sign_raw(self._before_digest + hashlib.sha512(payload).digest())
+        signature = self.sign_raw(_BEFORE_DIGEST + hashlib.sha512(payload).digest())
         text = binascii.b2a_base64(self._before_signature + signature, newline=False)
         lines = (text[:70], text[70:140], text[140:210], text[210:])
         return b'"-----BEGIN SSH SIGNATURE-----\\n%b\\n%b\\n%b\\n%b\\n-----END SSH SIGNATURE-----\\n"' % lines
@@ -99,8 +98,9 @@ def _verify(payload: bytes, armored: str) -> str | None:
     try:
         blob = binascii.a2b_base64(armored.strip().removeprefix(_BEGIN).removesuffix(_END))
         if usual := _usual(blob[:-64]):
-            crypto_sign_open(blob[-64:] + usual[1] + hashlib.sha512(payload).digest(), usual[2])
-            return usual[0]
+            signer, public = usual
+            crypto_sign_open(blob[-64:] + _BEFORE_DIGEST + hashlib.sha512(payload).digest(), public)
+            return signer
         (key, namespace, _, hash_name, wrapped), excess = unwire(blob[len(_MAGIC) :], 5)
         (algorithm, signature), flags_and_counter = unwire(wrapped, 2)
         signer, key_type, public, application = _public_key(key)
@@ -109,6 +109,8 @@ def _verify(payload: bytes, armored: str) -> str | None:
         data = _signed_data(hash_name, _HASHES[hash_name](payload).digest())
         if key_type == _SECURITY_KEY:  # OpenSSH's PROTOCOL.u2f
             data = hashlib.sha256(application).digest() + flags_and_counter + hashlib.sha256(data).digest()
+        elif flags_and_counter:
+            return None
         crypto_sign_open(signature + data, public)
     except (CryptoError, KeyError, ValueError):
         return None
@@ -116,13 +118,13 @@ def _verify(payload: bytes, armored: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _usual(start: bytes) -> tuple[str, bytes, bytes] | None:
-    """For a signature laid out exactly as ours: its signer, what precedes the signed digest, and the public key."""
+def _usual(start: bytes) -> tuple[str, bytes] | None:
+    """For a signature laid out exactly as ours: its signer, and the public key."""
     place = len(_MAGIC) + 4 + len(wire(ED25519)) + 4
     key = wire(ED25519, public := start[place : place + 32])
     if len(public) != 32 or start != _before_signature(key):
         return None
-    return fingerprint(key), _signed_data(b"sha512", bytes(64))[:-64], public
+    return fingerprint(key), public
 
 
 def _before_signature(public_blob: bytes) -> bytes:
@@ -132,10 +134,13 @@ def _before_signature(public_blob: bytes) -> bytes:
 @lru_cache(maxsize=256)
 def _public_key(blob: bytes) -> tuple[str, bytes, bytes, bytes]:
     (key_type, public), rest = unwire(blob, 2)
-    if key_type not in (ED25519, _SECURITY_KEY) or len(public) != 32:
+    if key_type not in (ED25519, _SECURITY_KEY) or len(public) != 32 or (key_type == ED25519 and rest):
         raise ValueError("not an Ed25519 key")
     return fingerprint(blob), key_type, public, rest[4:]
 
 
 def _signed_data(hash_name: bytes, digest: bytes) -> bytes:
     return b"SSHSIG" + wire(NAMESPACE, b"", hash_name, digest)
+
+
+_BEFORE_DIGEST = _signed_data(b"sha512", bytes(64))[:-64]

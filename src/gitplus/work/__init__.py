@@ -1,1 +1,1 @@
-"""Sessions: what was asked for, decided and produced."""
+"""Sessions and tasks: what was wanted, asked for, decided and produced."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gitplus.git import revisions
 from gitplus.git.repository import Repository
 from gitplus.ledger.store import Store
 from gitplus.work.gists import gists
@@ -11,8 +12,7 @@ _HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
 
 def spellings(checkout: Repository, branch: str) -> set[str]:
     """What a record may call the branch. It need not exist any more; `HEAD` and `origin/NAME` must."""
-    resolved = checkout.ask("rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", branch)
-    names = {branch, f"refs/{branch}", *filter(None, [resolved])}
+    names = {branch, f"refs/{branch}", *filter(None, [revisions.full_name(checkout, branch)])}
     names.update([name.split("/", 3)[-1] for name in names if name.startswith(_REMOTES)])
     short = {name.removeprefix(_HEADS) for name in names}
     return short | {_HEADS + name for name in short}

@@ -5,7 +5,8 @@ from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.records.session import SessionProduced
 from gitplus.work import sessions
-from gitplus.work.reading import Reading, folded
+from gitplus.work.folds import folded
+from gitplus.work.reading import Reading
 from gitplus.work.sessions import Decision
 
 

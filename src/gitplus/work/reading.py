@@ -1,18 +1,14 @@
-"""Reads many record refs with few processes, and keeps what is folded from each until it could differ."""
+"""Reads many record refs with few processes."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
-
-import msgspec
+from typing import NamedTuple
 
 from gitplus.errors import TooLarge
 from gitplus.git import refs
 from gitplus.git.reader import Objects
 from gitplus.ledger import pin
 from gitplus.ledger.content import Contents, State
-from gitplus.ledger.derived import Derived
-from gitplus.ledger.history import read_histories, read_membership, verified
+from gitplus.ledger.history import ceiling, read_histories, read_membership, verified
 from gitplus.ledger.parcel import MAX_CONTENT_BYTES
 from gitplus.ledger.store import Store
 from gitplus.records import ids
@@ -22,12 +18,6 @@ from gitplus.trust import verdicts
 from gitplus.trust.membership import Membership
 from gitplus.trust.tombstones import Fate
 from gitplus.trust.verdict import Verdict
-
-_T = TypeVar("_T")
-# The comment names the rules of the folds: change it with them, and every cache is rebuilt.
-_SCHEMA = """-- rules 2
-CREATE TABLE IF NOT EXISTS folds (ref TEXT PRIMARY KEY, key TEXT, value BLOB)
-"""
 
 
 class Reading(NamedTuple):
@@ -54,14 +44,13 @@ class Refs:
     def __init__(self, store: Store, *prefixes: str) -> None:
         self.store = store
         self.membership = checked_membership(store)
-        found = refs.under(store.records, *prefixes, ids.CONTENT_REFS)
-        self.heads = {ref: head for ref, head in found.items() if ref.startswith(prefixes) and ref.count("/") == 3}
-        self._found = found
-        self._authority = self.membership.state if self.membership else ""
+        self.heads = {ref: head for ref, head in refs.under(store.records, *prefixes).items() if ref.count("/") == 3}
+        self._contents = refs.read_many(store.records, {ids.CONTENT_REFS + ids.name_of(ref) for ref in self.heads})
+        self._ceilings = " ".join(str(ceiling(store.records, prefix)[1]) for prefix in prefixes)
 
     def key(self, ref: str) -> str:
-        """Changes whenever a reading of `ref` could."""
-        return f"{self.heads[ref]} {self._content(ref)} {self._authority}"
+        """Changes whenever a reading of `ref` could, except with the standing of its signers."""
+        return f"{self.heads[ref]} {self._content(ref)} {self._ceilings}"
 
     def read(
         self, wanted: Iterable[str], only: Callable[[list[Record]], list[Record]] | None = None
@@ -80,7 +69,7 @@ class Refs:
                 )
 
     def _content(self, ref: str) -> str | None:
-        return self._found.get(ids.CONTENT_REFS + ids.name_of(ref))
+        return self._contents.get(ids.CONTENT_REFS + ids.name_of(ref))
 
 
 def checked_membership(store: Store) -> Membership | None:
@@ -97,24 +86,3 @@ def judge_some(
     oids = {record.oid for record in chosen}
     verified([record for record in history if record.oid in oids or isinstance(record.fact, Tombstone)])
     return [(record, verdict) for record, verdict in verdicts.judge(ref, history, membership) if record.oid in oids]
-
-
-def folded(store: Store, prefix: str, kind: type[_T], fold: Callable[[Reading], _T]) -> dict[str, _T]:
-    """What `fold` makes of each ref under `prefix`, by name. Only those that changed are read."""
-
-    def refreshed(database: sqlite3.Connection) -> list[tuple[str, bytes]]:
-        current = Refs(store, prefix)  # With the file open: a redaction that comes later takes this file away.
-        kept = dict(database.execute("SELECT ref, key FROM folds"))
-        rows = [
-            (reading.ref, current.key(reading.ref) if reading.whole else "", msgspec.json.encode(fold(reading)))
-            for reading in current.read(ref for ref in current.heads if kept.get(ref) != current.key(ref))
-        ]
-        for ref in kept.keys() - current.heads.keys():
-            database.execute("DELETE FROM folds WHERE ref = ?", [ref])
-        if rows:
-            database.executemany("REPLACE INTO folds VALUES (?, ?, ?)", rows)
-        return database.execute("SELECT ref, value FROM folds").fetchall()
-
-    decode = msgspec.json.Decoder(kind).decode
-    with Derived(store.state, prefix.split("/")[2] + "-folds", _SCHEMA) as derived:
-        return {ids.name_of(ref): decode(value) for ref, value in derived.run(refreshed)}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gitplus.errors import BadInput
+from gitplus.git import revisions
 from gitplus.git.repository import Repository
 from gitplus.ledger.parcel import Parcel, scanner_for
 from gitplus.ledger.writer import Writer
@@ -38,18 +39,16 @@ def permanent(checkout: Repository, value: str | None, what: str) -> str:
 
 def resolve(checkout: Repository, revision: str, kind: str = "commit") -> str:
     """The hex id that a revision names."""
-    plain = revision.removeprefix(f"{checkout.object_format}:")
-    oid = checkout.ask("rev-parse", "--quiet", "--verify", "--end-of-options", plain)
-    if oid is None or (peeled := checkout.ask("rev-parse", "--quiet", "--verify", f"{oid}^{{{kind}}}")) is None:
+    if (oid := revisions.resolve(checkout, revision, kind)) is None:
         raise BadInput(f"{revision} names no {kind} here", "Give an id, or a revision such as HEAD.")
-    return peeled
+    return oid
 
 
 def full_ref(checkout: Repository, name: str) -> str:
     """The full name of a branch or tag."""
     if permanent(checkout, name, "ref").startswith("refs/"):
         return name
-    found = checkout.ask("rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", name)
+    found = revisions.full_name(checkout, name)
     return found if found and found.startswith("refs/") else f"refs/heads/{name}"
 
 

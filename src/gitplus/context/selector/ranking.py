@@ -5,12 +5,11 @@ import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 from gitplus.context.selector import word_index
 from gitplus.context.selector.files import Files, role, subject
-from gitplus.context.selector.words import DEFINED, split, task_terms, terms_of
+from gitplus.context.selector.words import DEFINED, all_terms, task_terms
 from gitplus.context.trees import GITLINK
 from gitplus.git.repository import Repository
 
@@ -31,14 +30,14 @@ class Ranking(NamedTuple):
     weights: dict[str, float]
 
 
-def rank(repository: Repository, checkout: Repository, files: Files, task: str, say: Callable[[str], None]) -> Ranking:
+def rank(repository: Repository, checkout: Repository, files: Files, task: str) -> Ranking:
     """`repository` reads the view, and `checkout` keeps the index."""
     terms = task_terms(task)
     blobs = {path: oid for path, oid in files.oids.items() if path not in files.special}
     uncommitted = {blobs.pop(path) for path in files.changed if path in blobs}
     with word_index.open_cache(checkout) as cache:
         asked = [*terms, *(DEFINED + term for term in terms)]
-        found = word_index.occurrences(repository, cache, asked, set(blobs.values()), uncommitted, say)
+        found = word_index.occurrences(repository, cache, asked, dict.fromkeys(blobs.values()), uncommitted)
     weights = {term: _rarity(sum(map(len, found.holders[term].values())), len(found.lengths)) for term in terms}
     by_text, by_definition = _by_content(found, weights)
     by_path = _by_path(files, terms)
@@ -91,7 +90,7 @@ def _by_path(files: Files, terms: list[str]) -> dict[bytes, float]:
             holders[folder][1].append(path)
     shares: dict[str, dict[bytes, float]] = {term: {} for term in terms}
     for text, (in_name, in_folder) in holders.items():
-        for term in {term for word in split(text) for term in terms_of(word) if term in shares}:
+        for term in shares.keys() & all_terms(text):
             for path in in_folder:
                 shares[term].setdefault(path, _IN_FOLDER)
             shares[term].update(dict.fromkeys(in_name, _IN_NAME))

@@ -2,16 +2,16 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
 
 from gitplus.context.selector import excerpts
+from gitplus.context.selector.counting import MAX_FILE_BYTES, sizes
 from gitplus.context.selector.files import Files, holds_credentials, role
 from gitplus.context.selector.ranking import rank
-from gitplus.context.selector.word_index import MAX_FILE_BYTES, sizes
 from gitplus.context.snapshots import STAND_IN
 from gitplus.context.trees import GITLINK, SYMLINK
 from gitplus.context.views import OpenView
@@ -62,13 +62,12 @@ def select(
     task: str,
     budget: Budget,
     offers: Iterable[Offer] = (),
-    say: Callable[[str], None] = lambda _: None,
 ) -> Selection:
     """What to show of the view. Nothing of the task's text enters the items or the omissions."""
     if not task.strip():
         raise BadInput("The task is empty", "Say what the model is to do.")
     files = Files(opened)
-    ranking = rank(opened.repository, checkout, files, task, say)
+    ranking = rank(opened.repository, checkout, files, task)
     with Objects(opened.repository) as objects:
         basket = _Basket(opened, files, objects, budget)
         for path in files.instructions():

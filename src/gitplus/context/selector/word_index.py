@@ -5,22 +5,19 @@ Only committed blobs are indexed, and a term is kept as its checksum. Uncommitte
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
-from zlib import crc32
 
-from gitplus.context.selector.words import count_terms
-from gitplus.git.reader import MAX_OBJECT_BYTES, Objects
+from gitplus import progress
+from gitplus.context.selector import counting
+from gitplus.context.selector.counting import ROUNDED_COUNTS
 from gitplus.git.repository import Repository
 from gitplus.ledger.derived import Derived
 
-MAX_FILE_BYTES = MAX_OBJECT_BYTES
-_BATCH = 500
-_TELL_FROM = 3000
-_LEVELS = range(8)
-# A token is a term's checksum and the level of its count, so that the index needs no positions. Any change to how
-# words are read must change this text, which names the file.
+_BATCH_BYTES = 2**21
+_SLACK = 3000
+# Any change to how words are read, or become tokens, must change this text, which names the file.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS blobs (id INTEGER PRIMARY KEY, oid TEXT UNIQUE, length INTEGER);
 CREATE TABLE IF NOT EXISTS widest (id INTEGER PRIMARY KEY, blobs INTEGER);
@@ -42,15 +39,14 @@ def occurrences(
     terms: Sequence[str],
     committed: Collection[str],
     uncommitted: Collection[str],
-    say: Callable[[str], None],
 ) -> Occurrences:
-    """Where `terms` occur in these blobs."""
-    found = cache.run(lambda database: _look_up(database, repository, terms, committed, say))
-    for number, (oid, counts) in enumerate(_counted(repository, uncommitted)):
+    """Where `terms` occur in these blobs. Git reads `committed` fastest in the order of their paths."""
+    found = cache.run(lambda database: _look_up(database, repository, terms, committed))
+    for number, (oid, counts) in enumerate(counting.counted(repository, uncommitted)):
         if counts and oid not in found.numbers:
-            found.numbers[oid], found.lengths[-number] = -number, sum(counts.values())
+            found.numbers[oid], found.lengths[-number] = -number, counts.total()
             for term in counts.keys() & found.holders.keys():
-                found.holders[term][1 << _level(counts[term])].add(-number)
+                found.holders[term][ROUNDED_COUNTS[counting.level(counts[term])]].add(-number)
     return found
 
 
@@ -67,7 +63,6 @@ def _look_up(
     repository: Repository,
     terms: Sequence[str],
     wanted: Collection[str],
-    say: Callable[[str], None],
 ) -> Occurrences:
     tried: set[str] = set()
     while True:
@@ -80,14 +75,12 @@ def _look_up(
         [(widest,)] = database.execute("SELECT max(?, coalesce(max(blobs), 0)) FROM widest", [len(wanted)]).fetchall()
         database.execute("REPLACE INTO widest VALUES (1, ?)", [widest])
         database.commit()
-        if len(rows) > 3 * widest + _TELL_FROM:  # It is mostly old versions, which would slow every call.
+        if len(rows) > 3 * widest + _SLACK:  # It is mostly old versions, which would slow every call.
             database.execute("DELETE FROM blobs")
             database.execute("INSERT INTO words_1 (words_1) VALUES ('delete-all')")
             database.commit()
         else:
-            if len(lacking) >= _TELL_FROM:
-                say(f"indexing {len(lacking):,} files; later calls read only what changed")
-            tried |= _index(database, repository, sorted(lacking))
+            tried |= _index(database, repository, [oid for oid in wanted if oid in lacking])
     rows = [row for row in rows if row[2] and row[0] in wanted]
     lengths = {number: length for _, number, length in rows}
 
@@ -96,48 +89,31 @@ def _look_up(
         numbers: list[int] = json.loads(found[0])
         return lengths.keys() & numbers
 
-    by_term = {term: {1 << level: holders(_token(term, level)) for level in _LEVELS} for term in terms}
+    by_term = {term: {count: holders(counting.tokens({term: count})) for count in ROUNDED_COUNTS} for term in terms}
     return Occurrences({oid: number for oid, number, _ in rows}, lengths, by_term)
 
 
 def _index(database: sqlite3.Connection, repository: Repository, oids: list[str]) -> set[str]:
     """Commits as it goes, so that an interrupted run is not lost. Returns the blobs that are not in the repository."""
     absent = set(oids)
-    for start in range(0, len(oids), _BATCH):
-        rows = [
-            (oid, sum(counts.values()), " ".join([_token(term, _level(count)) for term, count in counts.items()]))
-            for oid, counts in _counted(repository, oids[start : start + _BATCH])
-        ]
-        for oid, length, tokens in rows:
-            absent.remove(oid)
-            added = database.execute("INSERT OR IGNORE INTO blobs (oid, length) VALUES (?, ?)", [oid, length])
-            if added.rowcount:
-                database.execute("INSERT INTO words_1 (rowid, tokens) VALUES (?, ?)", [added.lastrowid, tokens])
-        database.commit()
+    with progress.step("Indexing files", len(oids)) as reached:
+        for batch in _batches(counting.rows(repository, oids)):
+            with database:
+                for oid, length, tokens in batch:
+                    absent.remove(oid)
+                    added = database.execute("INSERT OR IGNORE INTO blobs (oid, length) VALUES (?, ?)", [oid, length])
+                    if added.rowcount:
+                        database.execute("INSERT INTO words_1 (rowid, tokens) VALUES (?, ?)", [added.lastrowid, tokens])
+            reached(len(oids) - len(absent))
     return absent
 
 
-def _counted(repository: Repository, oids: Collection[str]) -> Iterator[tuple[str, dict[str, int]]]:
-    """The terms of each blob that is present. One that is binary or too large has none."""
-    with Objects(repository) as objects:
-        for oid, size in sizes(repository, oids).items():
-            data = objects.get(oid, b"blob") if size <= MAX_FILE_BYTES else b""
-            if data is not None:
-                yield oid, {} if b"\0" in data else count_terms(data)
-
-
-def sizes(repository: Repository, oids: Collection[str]) -> dict[str, int]:
-    """The sizes of those objects that are present."""
-    if not oids:
-        return {}
-    asked = "".join(f"{oid}\n" for oid in oids).encode()
-    answer = repository.git("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", stdin=asked)
-    return {oid: int(size) for oid, size in map(str.split, answer.decode().splitlines()) if size != "missing"}
-
-
-def _token(term: str, level: int) -> str:
-    return hex(crc32(term.encode()) << 4 | level)
-
-
-def _level(count: int) -> int:
-    return min(count.bit_length() - 1, _LEVELS[-1])
+def _batches(rows: Iterable[counting.Row]) -> Iterator[list[counting.Row]]:
+    """They are gathered before a write begins, so that another process seldom finds the index locked."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        if (size := size + len(row.oid) + len(row.tokens)) >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -8,7 +8,8 @@ from gitplus.ledger.history import read_history
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.trust import verdicts
-from gitplus.work.reading import Reading, checked_membership, folded
+from gitplus.work.folds import folded
+from gitplus.work.reading import Reading, checked_membership
 from gitplus.work.tasks.task import Task, fold
 
 
@@ -46,7 +47,7 @@ def find_task(store: Store, wanted: str) -> str:
     name = wanted.strip().removeprefix(ids.TASK_REFS)
     if ids.is_session(name) and refs.read(store.records, ids.TASK_REFS + name):
         return name
-    names = sorted(map(ids.name_of, refs.under(store.records, ids.TASK_REFS)))
+    names = sorted(refs.names_in(store.records, ids.TASK_REFS))
     matches = [task for task in names if name and task.lower().startswith(name.lower())]
     if len(matches) > 1:
         listed = ", ".join(matches[:5]) + (", …" if len(matches) > 5 else "")
