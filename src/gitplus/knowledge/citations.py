@@ -42,7 +42,7 @@ def verify(store: Store, records: Collection[str]) -> dict[str, Cited]:
     oids = [ids.bare(record) for record in found if record.startswith(f"{store.records.object_format}:")]
     if not oids:
         return found
-    membership, places = checked_membership(store), set()
+    membership, places = checked_membership(store), set[str]()
     for record in read_records(store.records, ids.TRACE_REFS, oids):
         name = record.envelope and (record.envelope.session or record.envelope.task)
         if name and ids.is_session(name):

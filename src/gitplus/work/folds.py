@@ -32,8 +32,8 @@ def folded(store: Store, prefix: str, kind: type[_T], fold: Callable[[Reading], 
 
         def read(stale: list[str]) -> Iterator[Entry]:
             for reading in current.read(stale):
-                row = [reading.ref, msgspec.json.encode(fold(reading))]
-                yield Entry(reading.judged, reading.whole, partial(_remember, database, row))
+                remember = partial(_remember, database, reading.ref, msgspec.json.encode(fold(reading)))
+                yield Entry(reading.judged, reading.whole, remember)
 
         keys = {ref: current.key(ref) for ref in current.heads}
         Entries(database, current.membership).refresh(f"Reading {noun}s", keys, read)
@@ -43,5 +43,5 @@ def folded(store: Store, prefix: str, kind: type[_T], fold: Callable[[Reading], 
         return derived.run(refreshed)
 
 
-def _remember(database: sqlite3.Connection, row: list[object]) -> None:
-    database.execute("INSERT INTO folds VALUES (?, ?)", row)
+def _remember(database: sqlite3.Connection, ref: str, value: bytes) -> None:
+    database.execute("INSERT INTO folds VALUES (?, ?)", [ref, value])
