@@ -78,3 +78,10 @@ def test_the_reader_says_what_is_wrong(sandbox):
 def test_importing_the_package_loads_nothing_else(sandbox):
     code = "import sys; had = set(sys.modules); import gitplus; print(*set(sys.modules) - had)"
     assert sandbox.run(sys.executable, "-c", code).stdout == "gitplus\n"
+
+
+def test_recording_loads_no_reader(sandbox):
+    code = "import sys; from gitplus import LedgerExporter; print(*sys.modules)"
+    assert {"gitplus.audit.index", "gitplus.capture.run"}.isdisjoint(
+        sandbox.run(sys.executable, "-c", code).stdout.split()
+    )

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -42,7 +43,13 @@ def test_cells():
 
 @pytest.mark.parametrize(
     ("filters", "sessions"),
-    [({"sessions": "b"}, "b"), ({"sessions": []}, ""), ({"agent": "Claude"}, "a"), ({"branch": "topic"}, "b")],
+    [
+        ({"sessions": "b"}, "b"),
+        ({"sessions": []}, ""),
+        ({"agent": "Claude"}, "a"),
+        ({"branch": "topic"}, "b"),
+        ({"until": date(2025, 12, 30)}, ""),
+    ],
 )
 def test_filters(every_case, filters, sessions):
     assert {row["session"] for row in gitplus.rows(repo=every_case.repo, **filters)} == set(sessions)

@@ -5,7 +5,7 @@ turns out to be. The mark means nothing on any other span.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,13 +13,12 @@ from weakref import WeakSet
 
 from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
 
-from gitplus.capture.normalize import normalize
+from gitplus.capture.dialects import dialect_for
+from gitplus.capture.dialects.values import Malformed
 from gitplus.errors import reason
-from gitplus.otlp.decode import decode
-from gitplus.otlp.request import Request
+from gitplus.otlp import signals
 from gitplus.records.trace import InvocationTelemetry
 
 ATTRIBUTE = "gitplus.exposure"
@@ -77,12 +76,41 @@ class _Marker(SpanProcessor):
 
 
 def _claims(span: ReadableSpan, binding: _Binding) -> bool:
-    """Whether the span, as it stands, would be recorded as the exposure's call."""
+    """Whether the span, as it stands, would be recorded as the exposure's call.
+
+    This runs twice for every span of the block, so the span goes to its dialect as it is, and is never encoded.
+    """
+    scope, service = span.instrumentation_scope, str(span.resource.attributes.get("service.name", ""))
+    named = (scope.name, scope.version or "", scope.schema_url or "") if scope else ("", "", "")
     try:
-        request = Request("traces", "protobuf", encode_spans([span]).SerializeToString())
-        harvests = normalize(request, decode(request), lambda *_: "", None)
+        facts = dialect_for(signals.Origin(service, *named), None).read(_as_signal(span)) or ()
+    except Malformed:
+        return False
     except Exception as error:
         _log.warning("git+: a span could not be read: %s", reason(error))
         return False
-    facts = (fact for harvest in harvests.values() for fact in harvest.facts)
     return any(isinstance(fact, InvocationTelemetry) and fact.exposure == binding.exposure for fact in facts)
+
+
+def _as_signal(span: ReadableSpan) -> signals.Span:
+    own = span.get_span_context() or trace.INVALID_SPAN_CONTEXT
+    return signals.Span(
+        trace_id=f"{own.trace_id:032x}",
+        span_id=f"{own.span_id:016x}",
+        parent_id=f"{span.parent.span_id:016x}" if span.parent else None,
+        name=span.name,
+        kind=span.kind.value + 1,  # OTLP keeps 0 for a kind that is not given.
+        start=span.start_time or 0,
+        end=span.end_time or 0,
+        status=span.status.status_code.value,
+        flags=0,
+        trace_state="",
+        shed=0,
+        attributes=_attributes(span.attributes),
+        events=[signals.Event(event.name, event.timestamp, _attributes(event.attributes)) for event in span.events],
+    )
+
+
+def _attributes(told: Mapping[str, object] | None) -> signals.Attributes:
+    pairs = ((key, list(value) if isinstance(value, tuple) else value) for key, value in (told or {}).items())
+    return {key: value for key, value in pairs if isinstance(value, str | int | float | list)}

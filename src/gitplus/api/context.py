@@ -13,19 +13,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gitplus.api.reader import Place, open_store
+from gitplus.api.arguments import Place, open_store
 from gitplus.audit import exposure_checks, pack_reasons
 from gitplus.audit.exposure_checks import Report
 from gitplus.audit.finding import find_session
 from gitplus.audit.pack_reasons import Why
 from gitplus.audit.session import Reader
-from gitplus.capture.run import SESSION_VARIABLE
 from gitplus.context.briefing import Briefing, Exposer, brief, declare
 from gitplus.context.selector.selection import Budget
 from gitplus.errors import StorageError, reason
 from gitplus.knowledge.recall import Recall
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.links.trailer import SESSION_VARIABLE
 from gitplus.records import ids
 from gitplus.records.context_pack import spell_path
 from gitplus.records.context_render import PLAIN_TEXT, Segment

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import RLock
 
-from gitplus.api.reader import Place
+from gitplus.api.arguments import Place
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder
-from gitplus.capture.run import SESSION_VARIABLE
 from gitplus.errors import BadInput, reason
 from gitplus.git import refs
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.links.trailer import SESSION_VARIABLE
 from gitplus.otlp.request import Receipt, Request
 from gitplus.records import ids
 from gitplus.work.opening import open_session

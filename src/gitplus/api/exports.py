@@ -1,14 +1,13 @@
 """`git+ export` for a program: the rows themselves, or a file of them."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import msgspec
 
-from gitplus.api.reader import Place, moment, open_store
+from gitplus.api.arguments import Place, When, moment, open_store
 from gitplus.errors import BadInput
 from gitplus.export import formats
 from gitplus.export import rows as tables
@@ -21,8 +20,8 @@ class Filters(TypedDict, total=False):
     """As the options of `git+ export`."""
 
     sessions: str | Sequence[str] | None
-    since: datetime | str | None
-    until: datetime | str | None
+    since: When
+    until: When
     agent: str | None
     branch: str | None
     uncounted: bool
@@ -50,8 +49,8 @@ def write_export(
 
 def _selection(
     sessions: str | Sequence[str] | None = None,
-    since: datetime | str | None = None,
-    until: datetime | str | None = None,
+    since: When = None,
+    until: When = None,
     agent: str | None = None,
     branch: str | None = None,
     uncounted: bool = False,

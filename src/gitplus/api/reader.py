@@ -2,25 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from os import PathLike
-from pathlib import Path
 from typing import Literal
 
+from gitplus.api.arguments import Place, When, moment, open_store
 from gitplus.audit import projection
 from gitplus.audit.finding import find_session
 from gitplus.audit.index import Index, Summary
-from gitplus.audit.moments import parse_moment
 from gitplus.audit.prices import Cost
 from gitplus.audit.session import Reader
 from gitplus.audit.sightings import duration, interval
 from gitplus.audit.totals import Totals
 from gitplus.audit.usage import Report, report
-from gitplus.ledger.store import Store
 from gitplus.records import trace
 from gitplus.trust.verdict import Problem, Verdict
-
-Place = str | PathLike[str] | None
-"""Any path in a repository. None is the current one."""
 
 
 @dataclass(frozen=True)
@@ -96,22 +90,12 @@ def read_session(name: str | None = None, repo: Place = None) -> Session:
 
 def usage(
     by: Literal["day", "model", "agent", "session", "branch"] = "day",
-    since: datetime | str | None = None,
+    since: When = None,
     repo: Place = None,
 ) -> Report:
     """The sums of `git+ usage`, in which a call that two sessions hold counts once. Raises GitPlusError."""
     with Reader(open_store(repo)) as reader:
         return report(Index(reader), by, moment(since))
-
-
-def open_store(repo: Place) -> Store:
-    """The store of the repository at `repo`."""
-    return Store.open(None if repo is None else Path(repo))
-
-
-def moment(given: datetime | str | None, *, end: bool = False) -> datetime | None:
-    """A time, which may be written as for `--since`."""
-    return parse_moment(given, end=end) if isinstance(given, str) else given
 
 
 def _invocation(row: projection.Invocation) -> Invocation:
