@@ -58,6 +58,10 @@ def test_a_commit_and_a_line_lead_to_the_edit_that_was_made_blind(scene):
     assert (row["id"], [one["context"] for one in row["edits"]]) == (edit["invocation"], ["absent"])
 
 
+def test_a_commit_may_be_named_by_a_ref_with_slashes(scene):
+    assert scene.ui.get("commits/refs%2Fheads%2Fmain") == scene.ui.get("commits/HEAD")
+
+
 def test_every_described_endpoint_answers(scene):
     record = scene.ui.get("sessions/claude/rows")["rows"][0]["id"]
     values = {"session": "claude", "invocation": "1", "record": record, "rev": "HEAD", "path": example.TEST, "q": "x"}

@@ -84,6 +84,12 @@ def test_a_missing_token_a_wrong_address_and_a_stopped_server_are_said(sandbox, 
     window.sees("The server has stopped")
 
 
+def test_output_tokens_are_charted_where_the_input_is_unknown(sandbox, ui, window):
+    sandbox.record(call("m") | {"usage": {"source": "provider", "outputTokens": 7}})
+    window.open(ui, "usage?of=tokens").get_by_role("img", name="Chart: Tokens").wait_for()
+    window.sees("100%", within="tbody")
+
+
 def test_markup_in_names_stays_text(sandbox, ui, window, tmp_path):
     name, path = "<b>#%&+", "<img src=x onerror=alert(1)>#?.txt"
     (sandbox.repo / path).write_text(f"{MARKUP}\n")

@@ -24,8 +24,8 @@ class Endpoint:
     """A GET request's path, and the function that takes a desk and its parameters."""
 
     def __init__(self, path: str, function: Callable[..., object]) -> None:
-        self.path, self.function = path, function
-        self.in_path = re.findall(r"\{(\w+)\}", path)
+        self.route, self.path, self.function = path, path.replace(":path}", "}"), function
+        self.in_path = re.findall(r"\{(\w+)\}", self.path)
 
     @cached_property
     def result(self) -> Any:
@@ -52,7 +52,7 @@ ENDPOINTS: list[Endpoint] = []
 
 
 def endpoint(path: str) -> Callable[[_F], _F]:
-    """Serve a function at `path`."""
+    """Serve a function at `path`. A parameter that is written `{name:path}` may hold slashes."""
 
     def declare(function: _F) -> _F:
         ENDPOINTS.append(Endpoint(path, function))

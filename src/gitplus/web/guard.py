@@ -53,7 +53,7 @@ class Guard:
 
     def _has_token(self, request: Request) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "")
+        given = bearer.lstrip(" ") if scheme.lower() == "bearer" else request.query_params.get("token", "")
         return hmac.compare_digest(given.encode(errors="replace"), self._token)
 
 

@@ -71,7 +71,7 @@ def _application(house: House, token: str, say: Callable[[str], None]) -> ASGIAp
                 say(f"{endpoint.path} failed: {reason(error)}")
                 return _json(Refusal(f"The server failed: {reason(error)}", "Try again, or run `git+ verify`."), 500)
 
-        return Route(endpoint.path, respond)
+        return Route(endpoint.route, respond)
 
     routes = [
         Route("/", shell),
@@ -81,7 +81,9 @@ def _application(house: House, token: str, say: Callable[[str], None]) -> ASGIAp
         *map(route, ENDPOINTS),
     ]
     nowhere = _json(Refusal("Nothing is at this address", "/api/openapi.json lists the API."), 404)
-    return Guard(Starlette(routes=routes, exception_handlers={404: lambda *_: nowhere}), token, policy)
+    application = Starlette(routes=routes, exception_handlers={404: lambda *_: nowhere})
+    application.router.redirect_slashes = False  # A name that ends in a slash is not the name without it.
+    return Guard(application, token, policy)
 
 
 def _json(document: object, status: int = 200) -> Response:

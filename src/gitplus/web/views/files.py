@@ -1,5 +1,6 @@
 """What was in context when: every file against the Invocations, and the story of one."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal
@@ -46,16 +47,14 @@ def file_story(desk: Desk, session: Text, path: Text) -> Json:
 
 def grid_of(flight: Flight, offset: int, limit: int | None) -> Grid:
     rows = flight.session.projection.invocations
-    unknown, start, packs = [], 0, dict[str, int]()
+    unknown, start = [], 0
     for doubtful, run in groupby(row.shown is None or row.shown.pack is None or row.shown.partial for row in rows):
         end = start + sum(1 for _ in run)
         unknown += [(start, end - 1)] * doubtful
         start = end
-    for row in rows:
-        state = row.shown.standing if row.shown else "none"
-        packs[state] = packs.get(state, 0) + 1
+    packs = Counter[str](row.shown.standing if row.shown else "none" for row in rows)
     page = paged(sorted(flight.files, key=lambda file: not file.edits), offset, limit)
-    return Grid([_file(flight, file) for file in page], len(flight.files), unknown, packs)
+    return Grid([_file(flight, file) for file in page], len(flight.files), unknown, dict(packs))
 
 
 def story_of(flight: Flight, path: str) -> Json:

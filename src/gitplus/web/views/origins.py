@@ -59,7 +59,7 @@ def history(desk: Desk, rev: Text = "", offset: Offset = 0, limit: Limit = 50) -
     return Commits([commit_document(one) | {"at": _made_at(one.commit)} for one in linked], len(found) > limit)
 
 
-@endpoint("/api/commits/{rev}")
+@endpoint("/api/commits/{rev:path}")
 def commit(desk: Desk, rev: Text, offset: Offset = 0, limit: Limit = 50) -> Json:
     """What `why` says of a commit, and a page of its `files`.
 
@@ -156,6 +156,8 @@ def _number(desk: Desk, session: str | None, invocation: str | None) -> int | No
 
 def _commit(checkout: Repository, revision: str) -> str | None:
     """None if there is no commit yet."""
+    if revision.startswith("^"):  # Git takes this for "all but", and answers with no plain id.
+        raise NotFound(f"{revision} names no commit here", "Give an id, or a revision such as HEAD.")
     try:
         return resolve(checkout, revision or "HEAD")
     except BadInput as error:
@@ -166,7 +168,7 @@ def _commit(checkout: Repository, revision: str) -> str | None:
 
 def _inside(path: str) -> bytes:
     raw = raw_path(path)
-    if {b"", b".", b"..", b".git"}.intersection(raw.lower().split(b"/")):
+    if b"\0" in raw or {b"", b".", b"..", b".git"}.intersection(raw.lower().split(b"/")):
         raise BadInput(f"{path} is no path of this repository", "Give one from its top folder, such as src/app.py.")
     return raw
 

@@ -9,6 +9,10 @@ const BARS_UP_TO = 200;
 const FONT = '10.5px "Inter", sans-serif';
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
 
+/** The highest of the values that are known, if any is. */
+export const highest = (values) =>
+  values.reduce((most, value) => (value == null || value <= most ? most : value), undefined);
+
 export const running = (values) => {
   let sum = null;
   return values.map((value) => (value == null ? sum : (sum += value)));

@@ -21,6 +21,8 @@ export const dollars = known((amount) =>
   amount > 0 && amount < 0.0001 ? "<$0.0001" : "$" + (amount >= 1 ? cents.format(amount) : amount.toFixed(4)),
 );
 
+export const shortDollars = (amount) => "$" + short(amount);
+
 /** A plus sign says that some calls are not in the total. */
 export function cost(totals) {
   if (totals.costUsd == null) return totals.unpricedModels?.length ? "unpriced" : DASH;
@@ -34,7 +36,13 @@ export const costCaveats = (totals) =>
     totals.estimated && `The tokens of ${some(totals.estimated, "call")} are estimated.`,
   ].filter(Boolean);
 
+/** Input and output together, if either is known. */
+export const tokens = (input, output) => ((input ?? output) == null ? undefined : (input ?? 0) + (output ?? 0));
+
 export const cacheShare = (usage) => (usage.inputTokens ? usage.cacheReadInputTokens / usage.inputTokens : NaN);
+
+/** Whether an input pressure is high enough to point out. */
+export const nearLimit = (share) => share >= 0.9;
 
 export const duration = known((ms) => {
   if (ms < 999.5) return `${Math.round(ms)} ms`;

@@ -152,6 +152,14 @@ export const SessionLink = ({ id, params }) => html`
   <a class="mono" href=${sessionAddress(id, params)}>${format.sessionName(id)}</a>
 `;
 
+/** One entry of a chart's legend. */
+export const Key = ({ tone, children }) => html`
+  <span class="key">
+    <i class=${tone} />
+    ${children}
+  </span>
+`;
+
 /** Nested shares of one width, the widest first. */
 export const Meter = ({ parts }) => html`
   <span class="meter" aria-hidden="true">

@@ -2,6 +2,7 @@
 const held = document.getElementById("recorded");
 
 export const recorded = held && JSON.parse(held.textContent);
+export const withoutContent = recorded?.content === false;
 
 export function recordedAnswer(parts, { offset = 0, limit, lane, only, path, before = "", after = "" }) {
   const [kind, name] = parts[0] === "diff" ? ["diff", `${before}/${after}`] : [parts[2], parts[3] ?? path];

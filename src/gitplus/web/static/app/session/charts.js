@@ -1,35 +1,27 @@
 // A session's four charts. Their axis counts Invocations, and is no clock.
 import { useMemo } from "preact/hooks";
-import { Chart, running } from "app/chart.js";
+import { Chart, highest, running } from "app/chart.js";
 import * as format from "app/format.js";
 import { html } from "app/html.js";
+import { Key } from "app/parts.js";
 import { adjust } from "app/route.js";
-
-const highest = (values) => values.reduce((most, value) => (value > most ? value : most), 0);
 
 function drawn({ input, cacheRead, output, pressure, cost }) {
   const share = input.map((taken, at) => (taken && cacheRead[at] != null ? cacheRead[at] / taken : null));
   return {
     tokens: [
-      { tone: "output", values: input.map((taken, at) => ((taken ?? output[at]) == null ? null : taken + output[at])) },
+      { tone: "output", values: input.map((taken, at) => format.tokens(taken, output[at])) },
       { tone: "input", values: input },
       { tone: "cached", values: cacheRead },
     ],
     share: [{ tone: "cached", values: share }],
     pressure: [
       { tone: "input", values: pressure },
-      { tone: "mark", values: pressure.map((value) => (value >= 0.9 ? value : null)) },
+      { tone: "mark", values: pressure.map((value) => (format.nearLimit(value) ? value : null)) },
     ],
     cost: [{ tone: "input", line: true, values: running(cost) }],
   };
 }
-
-export const Key = ({ tone, children }) => html`
-  <span class="key">
-    <i class=${tone} />
-    ${children}
-  </span>
-`;
 
 export function Charts({ session, chosen }) {
   const { series, usage, compactions } = session;
@@ -46,7 +38,7 @@ export function Charts({ session, chosen }) {
       <${Chart}
         ...${all}
         title="Tokens"
-      peaks
+        peaks
         series=${lines.tokens}
         tick=${format.short}
         missing="No call reported its tokens."
@@ -64,7 +56,7 @@ export function Charts({ session, chosen }) {
       <${Chart}
         ...${all}
         title="Input pressure"
-      peaks
+        peaks
         series=${lines.pressure}
         top=${1}
         tick=${format.percent}
@@ -75,7 +67,7 @@ export function Charts({ session, chosen }) {
         ...${all}
         title="Cost so far"
         series=${lines.cost}
-        tick=${(amount) => "$" + format.short(amount)}
+        tick=${format.shortDollars}
         missing="No call has a price."
         caption=${caption(compactions.length > 0 && html`<${Key} tone="dashed">compaction<//>`, (at) =>
           format.dollars(lines.cost[0].values[at]),

@@ -25,7 +25,7 @@ export function Context({ row: { context, shown, evidence } }) {
     `;
   const pressure = (share) => html`
     ${format.percent(share)}
-    <${Meter} parts=${[[Math.min(1, share), share >= 0.9 ? "mark" : "input"]]} />
+    <${Meter} parts=${[[Math.min(1, share), format.nearLimit(share) ? "mark" : "input"]]} />
   `;
   const change = (path) => (context.entered?.includes(path) ? "entered" : context.changed?.includes(path) && "changed");
   const file = (path, note, chip) => html`

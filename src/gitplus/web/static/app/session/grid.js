@@ -2,10 +2,9 @@
 import * as format from "app/format.js";
 import { classes, html } from "app/html.js";
 import { List, useList } from "app/list.js";
-import { Empty, Notice, Prose } from "app/parts.js";
-import { recorded } from "app/recorded.js";
+import { Empty, Key, Notice, Prose } from "app/parts.js";
+import { withoutContent } from "app/recorded.js";
 import { adjust } from "app/route.js";
-import { Key } from "app/session/charts.js";
 import { PACK_STATES } from "app/session/context.js";
 
 const CELLS_UP_TO = 60;
@@ -24,8 +23,7 @@ export const GridKey = () => html`
 
 export function Grid(props) {
   const left = "It was made without `--content`. Run `git+ ui` in the repository to see them.";
-  if (recorded?.content === false)
-    return html`<${Empty} icon="files" title="This export leaves files out" text=${left} />`;
+  if (withoutContent) return html`<${Empty} icon="files" title="This export leaves files out" text=${left} />`;
   return html`<${Files} ...${props} />`;
 }
 

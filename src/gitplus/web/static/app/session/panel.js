@@ -3,7 +3,7 @@ import { Diff, verb } from "app/diff.js";
 import * as format from "app/format.js";
 import { html } from "app/html.js";
 import { Chip, Coverage, Notice, Panel, Waiting } from "app/parts.js";
-import { recorded } from "app/recorded.js";
+import { withoutContent } from "app/recorded.js";
 import { here } from "app/route.js";
 import { Context } from "app/session/context.js";
 import { Expert } from "app/session/expert.js";
@@ -90,10 +90,7 @@ function Operation({ operation }) {
 function Workspace({ row: { operations, edits, moreEdits } }) {
   const moves = operations.filter(isMove);
   if (!moves.length && !edits.length) return null;
-  const why =
-    recorded?.content === false
-      ? "This export leaves files out."
-      : "Its files are not on this machine, or changed back.";
+  const why = withoutContent ? "This export leaves files out." : "Its files are not on this machine, or changed back.";
   return html`
     <${Section} title="Workspace">
       ${moves.map((move) => html`<${Fact} label="Tree" evidence="observed" mono>${described(move).details}<//>`)}

@@ -120,7 +120,7 @@ function What({ row, named }) {
     ${row.error && html`<${Chip} tone="bad">${row.error}<//>`}
     ${row.attempts > 1 && html`<${Chip}>${row.attempts} attempts<//>`}
     ${row.finish?.map((reason) => !ORDINARY.test(reason) && html`<${Chip} title="Finish reason">${reason}<//>`)}
-    ${row.pressure >= 0.9 && html`<${Chip} tone="warn">${format.percent(row.pressure)} of limit<//>`}
+    ${format.nearLimit(row.pressure) && html`<${Chip} tone="warn">${format.percent(row.pressure)} of limit<//>`}
     ${row.tools.map(
       (tool) => html`<${Chip} tone=${tool.failed ? "tool bad" : "tool"} icon=${tool.failed && "bad"}>${tool.name}<//>`,
     )}

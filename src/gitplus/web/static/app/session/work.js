@@ -2,7 +2,7 @@
 import * as format from "app/format.js";
 import { html } from "app/html.js";
 import { Empty } from "app/parts.js";
-import { recorded } from "app/recorded.js";
+import { recorded, withoutContent } from "app/recorded.js";
 import { address } from "app/route.js";
 import { Decision } from "app/views/work.js";
 
@@ -25,10 +25,9 @@ function sections({ prompts = [], decisions = [], notes = [], commits = [], pull
 export function Work({ session }) {
   const doubted = ([title, items]) => [`${title}: not trusted, since the signer is revoked or not admitted`, items];
   const parts = [...sections(session), ...sections(session.untrusted ?? {}).map(doubted)];
-  const why =
-    recorded?.content === false
-      ? "This export leaves out prompts, decisions and notes."
-      : "Prompts are stored only when you ask. `git+ session open`, `ask` and `produce` say what a session was for.";
+  const why = withoutContent
+    ? "This export leaves out prompts, decisions and notes."
+    : "Prompts are stored only when you ask. `git+ session open`, `ask` and `produce` say what a session was for.";
   if (!parts.length) return html`<${Empty} icon="tasks" title="No work is described here" text=${why} />`;
   return html`
     <div class="scroll" tabindex="0" role="group" aria-label="Work">

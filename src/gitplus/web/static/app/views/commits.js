@@ -15,10 +15,18 @@ const EVIDENCE = {
   matched: "The lines match those that the session wrote.",
 };
 
-const Link = ({ link, possible }) => html`
+const Evidence = ({ link, possible }) => html`
   <${Chip} tone=${possible ? "warn" : "info"} title=${EVIDENCE[link.evidence]}>
     ${possible ? "possible" : link.evidence}
   <//>
+`;
+
+const Linked = ({ link, possible }) => html`
+  <span>
+    session
+    <${SessionLink} id=${link.id} />
+    <${Evidence} link=${link} possible=${possible} />
+  </span>
 `;
 
 export const Commits = ({ params, notice }) => html`
@@ -34,24 +42,8 @@ export const Commits = ({ params, notice }) => html`
         <div class="meta">
           <span>${commit.author}</span>
           <span>${format.when(commit.at)}</span>
-          ${commit.sessions.map(
-            (link) => html`
-              <span>
-                session
-                <${SessionLink} id=${link.id} />
-                <${Link} link=${link} />
-              </span>
-            `,
-          )}
-          ${commit.possible?.map(
-            (link) => html`
-              <span>
-                session
-                <${SessionLink} id=${link.id} />
-                <${Link} link=${link} possible />
-              </span>
-            `,
-          )}
+          ${commit.sessions.map((link) => html`<${Linked} link=${link} />`)}
+          ${commit.possible?.map((link) => html`<${Linked} link=${link} possible />`)}
         </div>
       </div>
     `}
@@ -100,7 +92,7 @@ function Account({ account, possible }) {
         ${account.title ?? `Session ${format.sessionName(account.id)}`}
       </a>
       <div class="meta">
-        <${Link} link=${account} possible=${possible} />
+        <${Evidence} link=${account} possible=${possible} />
         ${account.agent && html`<b>${account.agent}</b>`}
         ${account.models?.map((model) => html`<span>${model}</span>`)}
         ${account.linesAdded != null && html`<span>${format.some(account.linesAdded, "line")}</span>`}

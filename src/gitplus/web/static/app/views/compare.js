@@ -1,14 +1,12 @@
 // Two sessions side by side.
 import { useMemo } from "preact/hooks";
 import { useAnswer } from "app/api.js";
-import { Chart, running } from "app/chart.js";
+import { Chart, highest, running } from "app/chart.js";
 import * as format from "app/format.js";
 import { html } from "app/html.js";
-import { Coverage, Empty, Heading, Select, SessionLink, Trust, Waiting } from "app/parts.js";
-import { Key } from "app/session/charts.js";
+import { Coverage, Empty, Heading, Key, Select, SessionLink, Trust, Waiting } from "app/parts.js";
 
 const SIDES = ["input", "mark"];
-const peak = (values) => values.reduce((most, value) => (value != null && !(value <= most) ? value : most), undefined);
 const FIGURES = [
   ["Invocations", (one) => one.usage.invocations, format.number],
   ["Input tokens", (one) => one.usage.inputTokens, format.number],
@@ -16,7 +14,7 @@ const FIGURES = [
   ["Output tokens", (one) => one.usage.outputTokens, format.number],
   ["Cost, derived", (one) => one.usage.costUsd, (_, one) => format.cost(one.usage)],
   ["First call to last", (one) => one.spanMs, format.duration],
-  ["Peak input pressure", (one) => peak(one.series.pressure), format.percent],
+  ["Peak input pressure", (one) => highest(one.series.pressure), format.percent],
   ["Compactions seen", (one) => one.compactions.length, format.number],
 ];
 
@@ -96,7 +94,7 @@ function Sides({ a, b }) {
           "Cost so far",
           lines((series) => running(series.cost)),
           format.dollars,
-          (amount) => "$" + format.short(amount),
+          format.shortDollars,
         )}
       </div>
       <table class="sides">

@@ -114,7 +114,7 @@ export function Sessions({ params, notice }) {
         height=${36}
         open=${(row) => go(sessionAddress(row.id))}
         keys=${{ x: pick }}
-      dwell=${(row) => readAhead(row.id)}
+        dwell=${(row) => readAhead(row.id)}
         isChosen=${(row) => picked.includes(row.id)}
       />
     </div>

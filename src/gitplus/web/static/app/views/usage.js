@@ -4,21 +4,15 @@ import { useAnswer } from "app/api.js";
 import { Chart } from "app/chart.js";
 import * as format from "app/format.js";
 import { html } from "app/html.js";
-import { Empty, Heading, Meter, Notice, PERIODS, Select, Stat, Switch, Waiting } from "app/parts.js";
+import { Empty, Heading, Key, Meter, Notice, PERIODS, Select, Stat, Switch, Waiting } from "app/parts.js";
 import { address } from "app/route.js";
-import { Key } from "app/session/charts.js";
 
 const COLOURS = 6;
 const MAX_PERIODS = 5000;
 const SPLITS = ["model", "agent", "branch"].map((by) => [by, format.sentence(by)]);
 const MEASURES = {
-  cost: ["Cost", (usage) => usage.costUsd, format.dollars, (amount) => "$" + format.short(amount)],
-  tokens: [
-    "Tokens",
-    (usage) => usage.inputTokens && usage.inputTokens + (usage.outputTokens ?? 0),
-    format.number,
-    format.short,
-  ],
+  cost: ["Cost", (usage) => usage.costUsd, format.dollars, format.shortDollars],
+  tokens: ["Tokens", (usage) => format.tokens(usage.inputTokens, usage.outputTokens), format.number, format.short],
   invocations: ["Invocations", (usage) => usage.invocations, format.number, format.short],
 };
 const tone = (rank) => (rank < COLOURS ? `series-${rank}` : "rest");
@@ -105,7 +99,7 @@ function Report({ data, by, since, of }) {
           ...${{ series, place, tick }}
           title=${`${title} by ${data.step}`}
           height=${230}
-          missing="No call has a price."
+          missing=${of === "cost" ? "No call has a price." : "No call reported its tokens."}
           caption=${(at) => at != null && `${place(at)} · ${exact(series[0].values[at])}`}
         />
       </div>
