@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import filterfalse
 
 from gitplus.privacy.secrets import DEFAULT, holds
 
@@ -24,7 +25,7 @@ def withhold(patterns: Iterable[str]) -> None:
     A pattern that is invalid does not stop the others.
     """
     global _own
-    for pattern in set(patterns).difference(_own):
+    for pattern in filterfalse(_own.__contains__, patterns):
         with suppress(re.error):
             _own = {**_own, pattern: re.compile(pattern)}  # Other threads may be reading the old one.
             _checked.cache_clear()
