@@ -20,7 +20,8 @@ class Disk:
     def fill(self, leaving=0):
         """With no file system to fill, commands that start with `prefix` get a limit on the size of files."""
         if not self.mounted:
-            self.prefix = ("sh", "-c", 'ulimit -S -f 1; exec "$@"', "sh")
+            # Python would keep the compiled modules that the limit cuts short.
+            self.prefix = ("sh", "-c", 'ulimit -S -f 1; PYTHONDONTWRITEBYTECODE=1 exec "$@"', "sh")
             return
         with suppress(OSError), open(self.ballast, "ab", buffering=0) as file:
             while True:

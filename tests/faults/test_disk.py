@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from gitplus.errors import StorageError
+from gitplus.git import hooks
 from gitplus.git.shelf import SMALL, Shelf
 from gitplus.ledger.store import Store
 from gitplus.records.trace import InvocationTelemetry
@@ -54,7 +55,7 @@ def writers_refuse_and_the_agent_still_runs(disk, cause):
         assert any(words in done.stderr for words in cause), done.stderr
     done = disk.gitplus("run", "--", sys.executable, "-c", AGENT, request, status=7)
     assert done.stdout == "ran\n"
-    assert "1 request(s) lost" in done.stderr or "nothing was recorded" in done.stderr
+    assert "1 request lost" in done.stderr or "nothing was recorded" in done.stderr
     assert any(words in done.stderr for words in cause), done.stderr
     assert leftovers(disk.sandbox) == []
 
@@ -114,6 +115,19 @@ def test_wherever_space_runs_out_a_receiver_keeps_just_what_it_acknowledged(disk
     assert (len(audit["invocations"]), audit["coverage"], audit["problems"]) == (11, "complete", [])
     assert server.stderr.count("Cannot write") < statuses.count(503)
     disk.sandbox.fsck()
+
+
+def test_a_full_disk_leaves_the_users_hook_whole(disk):
+    if not disk.mounted:
+        pytest.skip("needs a real file system")
+    repository, script = Store.open(disk.sandbox.repo).checkout, b"#!/bin/sh\n" + b"#" * (PAGE - 20)
+    (hook := hooks.folder(repository) / "pre-push").parent.mkdir(exist_ok=True)
+    hook.write_bytes(script)
+    hook.chmod(0o755)
+    disk.fill()
+    with pytest.raises(OSError, match="space"):
+        hooks.install(repository, "pre-push", "true # ours\n")
+    assert (hook.read_bytes(), list(hook.parent.glob(".*"))) == (script, [])
 
 
 def test_a_merge_that_runs_out_of_space_gives_it_all_back(disk):

@@ -1,6 +1,8 @@
 """Git's housekeeping and ours, beside writes and after kills."""
 
+import multiprocessing
 import random
+import signal
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -97,6 +99,17 @@ def test_a_sweep_spares_a_write_that_is_only_stalled(sandbox):
         assert list(map(str, leftovers(sandbox))) == [draft]
     append(sandbox, 1)
     assert leftovers(sandbox) == []
+
+
+def test_a_child_that_is_forked_during_a_merge_keeps_no_lock(sandbox):
+    shelf = Shelf(Store.open(sandbox.repo).records)
+    with shelf.exclusively(0):
+        child = multiprocessing.get_context("fork").Process(target=signal.pause)
+        child.start()
+    with shelf.exclusively(0) as free:
+        child.kill()
+    child.join()
+    assert free
 
 
 def test_the_next_run_removes_the_folder_of_a_killed_one_and_spares_a_live_one(sandbox):

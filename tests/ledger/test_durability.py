@@ -14,6 +14,7 @@ from contextlib import suppress
 import pytest
 
 from gitplus.git import refs
+from gitplus.git.shelf import Shelf
 from gitplus.ledger.store import Store
 from gitplus.records.trace import InvocationTelemetry, Usage
 from tests.support import otlp
@@ -86,10 +87,10 @@ def test_a_killed_receiver_loses_no_acknowledged_span_and_a_resend_doubles_none(
     sandbox.fsck()
 
 
-@pytest.mark.parametrize("history", [0, 15], ids=["first use", "merging packs"])
+@pytest.mark.parametrize("history", [0, 5], ids=["first use", "merging packs"])
 def test_a_kill_at_each_step_of_an_append_blocks_no_later_one(sandbox, history):
     if history:
-        with sandbox.writer() as writer:
+        with Shelf(Store.open(sandbox.repo).records).exclusively(0), sandbox.writer() as writer:
             for tokens in range(history):
                 writer.append({REF: [call(tokens)]})
     printed = set()

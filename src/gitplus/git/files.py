@@ -43,6 +43,18 @@ def create_private(path: Path, data: bytes) -> bool:
     return True
 
 
+def rewrite(path: Path, data: bytes) -> None:
+    """Change a file of the user's whole or not at all. It keeps its mode, and a link to it stays one."""
+    path = path.resolve()
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        write_durably({str(draft): data}, 0o600)
+        shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def sync_folder(folder: Path | str) -> None:
     """Flush the names in `folder` to disk."""
     descriptor = os.open(folder, os.O_RDONLY)
@@ -63,7 +75,7 @@ def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
         yield all(_acquire(descriptor, deadline) for descriptor in descriptors)
     finally:
         for descriptor in descriptors:
-            os.close(descriptor)
+            _release(descriptor)
 
 
 class HeldFolder:
@@ -81,7 +93,7 @@ class HeldFolder:
         """It is held already."""
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
+        _release(self._descriptor)
 
 
 @contextmanager
@@ -104,6 +116,13 @@ def _open_or_make(path: Path) -> int:
         return os.open(path, os.O_RDONLY)
     path.parent.mkdir(parents=True, exist_ok=True)
     return os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+
+
+def _release(descriptor: int) -> None:
+    """Closing alone would leave the lock with any child that was forked meanwhile."""
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
 
 
 def _acquire(descriptor: int, deadline: float) -> bool:

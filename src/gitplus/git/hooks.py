@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from gitplus.git.files import rewrite
 from gitplus.git.repository import Repository
 
 _BEGIN, _END = b"# >>> git+\n", b"# <<< git+\n"
@@ -19,7 +20,7 @@ def install(repository: Repository, name: str, script: str) -> Path:
     path = folder(repository) / name
     block = _BEGIN + os.fsencode(script) + _END
     if os.access(path, os.X_OK) and not path.is_symlink() and (first := _SHELL(old := path.read_bytes())):
-        path.write_bytes(first[0] + block + old[first.end() :])
+        rewrite(path, first[0] + block + old[first.end() :])
         return path
     path.parent.mkdir(parents=True, exist_ok=True)
     if os.path.lexists(path):
@@ -36,7 +37,7 @@ def remove(repository: Repository, name: str) -> None:
     if not path.is_file() or _BEGIN not in (text := path.read_bytes()):
         return
     if (rest := _BLOCK.sub(b"", text)) != _OURS:
-        path.write_bytes(rest)
+        rewrite(path, rest)
     elif os.path.lexists(aside := f"{path}{_ASIDE}"):
         os.replace(aside, path)
     else:

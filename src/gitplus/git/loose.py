@@ -31,8 +31,8 @@ def advance(repository: Repository, moves: Mapping[str, refs.Move]) -> bool:
         with Staging(repository).draft() as draft, ExitStack() as locked:
             drafts = {f"{draft}.{place}": f"{move.new}\n".encode() for place, move in enumerate(moves.values())}
             write_durably(drafts, 0o666)
-            for path, (ref, move) in zip(paths, moves.items(), strict=True):
-                os.close(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
+            for source, path, (ref, move) in zip(drafts, paths, moves.items(), strict=True):
+                os.link(source, f"{path}.lock")
                 locked.callback(os.unlink, f"{path}.lock")
                 if move.new is None or refs.read(repository, ref) != move.old:
                     raise _Declined

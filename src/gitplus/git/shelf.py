@@ -29,7 +29,7 @@ class Tier(NamedTuple):
 
 
 SMALL = Tier("lock", range(2**20), 16)
-LARGE = Tier("lock-large", range(2**20, 64 * 2**20), 6)
+LARGE = Tier("lock-large", range(2**20, 64 * 2**20), 4)
 """A still larger pack is left alone, which bounds the time and memory of a merge."""
 
 

@@ -14,11 +14,12 @@ from threading import Thread
 
 from gitplus.errors import GitPlusError
 from gitplus.git.repository import Repository
-from gitplus.git.shelf import LARGE, SMALL, Shelf
+from gitplus.git.shelf import LARGE, SMALL, Shelf, Tier
 
 LOOSE_REFS = 1000
 """This many loose refs of ours are packed."""
 _WRITES_A_LOOK = 4
+_AT_REST = SMALL._replace(crowd=6)
 _PILE_UP = 2 * SMALL.crowd
 _PILE_UP_SECONDS = 0.25
 _RETRY_SECONDS = 60
@@ -43,19 +44,21 @@ class Upkeep:
         with suppress(OSError, RuntimeError):  # No thread starts while Python exits.
             if self._writes == 1:
                 self._shelf.sweep()
-            sizes = self._shelf.packs().values()
-            small, large = (sum(size in tier.sizes for size in sizes) for tier in (SMALL, LARGE))
+            small, large = self._counts()
             if (small >= SMALL.crowd or large >= LARGE.crowd) and not (self._thread and self._thread.is_alive()):
-                thread = Thread(target=self._tidy, args=[_PILE_UP_SECONDS * (small >= _PILE_UP), large >= LARGE.crowd])
+                thread = Thread(target=self._tidy, args=[SMALL, _PILE_UP_SECONDS if small >= _PILE_UP else 0])
                 thread.start()
                 self._thread = thread
             if small >= _PILE_UP and self._thread:
                 self._thread.join()
 
     def finish(self) -> None:
-        """Wait for the thread."""
+        """Wait for the thread, and leave few small packs: each one slows every command of the user's a little."""
         if self._thread:
             self._thread.join()
+        with suppress(OSError):
+            if self._writes and self._counts()[0] >= _AT_REST.crowd:
+                self._tidy(_AT_REST, 0)
 
     def settle(self) -> None:
         """Wait for the process too. This is for a command that wrote in bulk, and that no agent is waiting for."""
@@ -63,11 +66,16 @@ class Upkeep:
         if self._process:
             self._process.wait()
 
-    def _tidy(self, patience: float, large_are_due: bool) -> None:
+    def _counts(self) -> list[int]:
+        """Of small packs, and of large ones."""
+        sizes = self._shelf.packs().values()
+        return [sum(size in tier.sizes for size in sizes) for tier in (SMALL, LARGE)]
+
+    def _tidy(self, tier: Tier, patience: float) -> None:
         with suppress(OSError, GitPlusError):  # A later write tries again.
             self._shelf.sweep()
-            self._shelf.merge(SMALL, patience=patience)
-            if (large_are_due or _refs_are_due(self._repository)) and self._may_start():
+            self._shelf.merge(tier, patience=patience)
+            if (self._counts()[1] >= LARGE.crowd or _refs_are_due(self._repository)) and self._may_start():
                 place = self._repository.work_tree or self._repository.git_dir
                 self._started = time.monotonic()
                 self._process = subprocess.Popen(
