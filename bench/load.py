@@ -64,7 +64,7 @@ def _call(rng, model, trace, parent, end):
 
 def real_requests(folders, rounds, seed=1):
     """The requests that real agents sent, saved in `folders`, with new ids and later times in each round."""
-    rng, files = random.Random(seed), sorted(path for folder in folders for path in folder.glob("[0-9]*"))
+    rng, files = random.Random(seed), sorted(path for folder in folders for path in folder.glob("[0-9][0-9][0-9].*"))
     originals = [
         Request(signal, "json" if kind == "json" else "protobuf", path.read_bytes())
         for path in files

@@ -215,7 +215,7 @@ def test_a_backend_that_hangs_holds_up_nothing(forwarder, http, monkeypatch):
         hanging.offer(spans())
     assert http.knocked.wait(60)
     (notice,) = hanging.close(0)
-    assert "1000 requests did not reach your OTLP backend (it was too slow)" in notice
+    assert "1,000 requests did not reach your OTLP backend (it was too slow)" in notice
 
 
 def test_a_backlog_is_sent_in_few_requests(forwarder, http, monkeypatch):

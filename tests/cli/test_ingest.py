@@ -29,7 +29,7 @@ def test_reading_a_file_again_after_it_grew_adds_only_what_is_new(sandbox):
     first = line(1) + "\n"
     session = sandbox.gitplus("ingest", "-", stdin=first).stdout
     again = sandbox.gitplus("ingest", "-", stdin=first + line(2))
-    assert (again.stdout, again.stderr) == (session, "git+: 1 new record(s) from 2 request(s)\n")
+    assert (again.stdout, again.stderr) == (session, "git+: 1 new record from 2 requests\n")
 
 
 def test_what_is_unreadable_is_named_and_costs_nothing_else(sandbox):

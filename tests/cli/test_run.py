@@ -136,5 +136,5 @@ def test_when_writing_fails_the_child_still_runs_and_the_loss_is_said(sandbox):
     (sandbox.repo / ".git/objects/gitplus-staging").rename(sandbox.home / "moved")
     (sandbox.repo / ".git/objects/gitplus-staging").write_text("in the way")
     stderr = send(sandbox, otlp.traces(otlp.chat()), status=4).stderr
-    assert "1 request(s) lost" in stderr
+    assert "1 request lost" in stderr
     assert "Cannot write" in stderr

@@ -109,7 +109,7 @@ requests = requests_of("traces", "Spans", "spans", spans) | requests_of("logs", 
 
 @cache
 def recorded():
-    paths = sorted(Path(__file__).parents[1].glob("fixtures/*/[0-9]*"))
+    paths = sorted(Path(__file__).parents[1].glob("fixtures/*/[0-9][0-9][0-9].*"))
     named = ((path.name.split("."), path.read_bytes()) for path in paths if "metrics" not in path.name)
     return [Request(signal, "json" if kind == "json" else "protobuf", body) for (_, signal, kind), body in named]
 
@@ -174,6 +174,12 @@ def test_a_damaged_request_is_recorded_or_refused(request, data):
                 to_message(damaged)
     else:
         assert_recordable(damaged, export)
+
+
+def test_half_a_character_reads_alike_when_recorded_and_when_forwarded():
+    request = Request("traces", "json", otlp.as_json(otlp.traces(otlp.span("cut \ud83d"))))
+    for read in (request, recode(request, "protobuf")):
+        assert decode(read).groups[0].items[0].name == "cut ?"
 
 
 odd_scalars = st.one_of(

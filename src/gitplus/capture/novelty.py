@@ -25,6 +25,7 @@ CREATE TABLE IF NOT EXISTS refs (number INTEGER PRIMARY KEY, name TEXT UNIQUE, h
 CREATE TABLE IF NOT EXISTS seen (ref INTEGER, key INTEGER, record BLOB, PRIMARY KEY (ref, key, record)) WITHOUT ROWID
 """
 _LOOK_UP = "SELECT key, record FROM seen WHERE ref = ? AND key IN (SELECT value FROM json_each(?))"
+_NEW_REF = "INSERT INTO refs (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING number, head"
 _MOMENT = 2**30  # About a second, in nanoseconds.
 LOOK_BACK = 2048
 """Records. What a sender sends again, or tells of twice, is among the latest."""
@@ -89,8 +90,8 @@ class Novelty:
 
     def _catch_up(self, database: sqlite3.Connection, ref: str, head: str | None) -> int:
         """Index what others have appended, or start again if the ref went anywhere but forwards."""
-        database.execute("INSERT OR IGNORE INTO refs (name) VALUES (?)", [ref])
-        number, indexed = database.execute("SELECT number, head FROM refs WHERE name = ?", [ref]).fetchone()
+        row = database.execute("SELECT number, head FROM refs WHERE name = ?", [ref]).fetchone()
+        number, indexed = row or database.execute(_NEW_REF, [ref]).fetchall()[0]
         if indexed != head:
             database.commit()
             records = self._store.records

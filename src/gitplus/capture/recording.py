@@ -24,6 +24,7 @@ from gitplus.links import settling
 from gitplus.otlp.receiver import Receiver
 from gitplus.otlp.request import Receipt, Request
 from gitplus.records import ids
+from gitplus.words import some
 from gitplus.work.opening import open_session
 
 _SNAPSHOT_PATIENCE = 5  # Seconds. The user is waiting for their prompt.
@@ -89,8 +90,8 @@ class Recording:
         recorder = self.recorder
         self.records = self._writer.written.total()
         if self.lost:
-            counts = {"request(s) lost": recorder.lost_requests, "signal(s) rejected": recorder.rejected}
-            losses = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+            counts = [(recorder.lost_requests, "request", "lost"), (recorder.rejected, "signal", "rejected")]
+            losses = ", ".join(f"{some(count, noun)} {fate}" for count, noun, fate in counts if count)
             self.notices.append(f"{losses}. Last error: {recorder.last_error}")
         try:
             ending = ["agent-killed"] if status < 0 else ["agent-failed"] if status else []

@@ -132,9 +132,7 @@ class Exporter:
         return urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=context))
 
     def _call(self, request: Request, headers: dict[str, str], seconds: float) -> int:
-        import gitplus.otlp.grpc_server  # noqa: F401, I001 (keeps gRPC's own logging out of the terminal)
-        import grpc
-
+        from gitplus.otlp.quiet_grpc import grpc
         from gitplus.otlp.recode import GRPC_METHODS
 
         self._channel = self._channel or self._open_channel()
@@ -148,7 +146,7 @@ class Exporter:
 
     def _open_channel(self) -> "grpc.Channel":
         """A scheme decides on TLS. Without one, TLS is used unless the destination says `insecure`."""
-        import grpc
+        from gitplus.otlp.quiet_grpc import grpc
 
         destination = self._destination
         url = split_address(destination.url or "http://localhost:4317")

@@ -114,7 +114,7 @@ _keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 def decode(body: bytes) -> Export:
     """The spans and logs of a request, whichever signal it was sent as. Raises BadInput."""
-    request = _parse(body)
+    request = _parse(whole_characters(body))
     export = Export()
     for source in (*(request.resource_spans or ()), *(request.resource_logs or ())):
         resource = _attributes(source.resource or _Attributed())
@@ -130,9 +130,12 @@ def decode(body: bytes) -> Export:
     return export
 
 
+def whole_characters(body: bytes) -> bytes:
+    """`body` with a question mark for each escape that is half a character."""
+    return _ESCAPE.sub(lambda found: found[1] or b"?", body) if b"\\ud" in body or b"\\uD" in body else body
+
+
 def _parse(body: bytes) -> _Request:
-    if b"\\ud" in body or b"\\uD" in body:
-        body = _ESCAPE.sub(lambda found: found[1] or b"?", body)
     try:
         request = _request(body)
         if request == _Request() and _keys(body):

@@ -1,7 +1,7 @@
 """Decodes OTLP's binary encoding."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any
 
 from google.protobuf.message import DecodeError, Message
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -15,23 +15,27 @@ from gitplus.otlp import signals
 from gitplus.otlp.request import Signal
 from gitplus.otlp.signals import Attributes, Event, Export, Scalar, Span, Value
 
-_M = TypeVar("_M", bound=Message)
+MESSAGES: dict[Signal, type[Message]] = {
+    "traces": ExportTraceServiceRequest,
+    "logs": ExportLogsServiceRequest,
+    "metrics": ExportMetricsServiceRequest,
+}
 _SCALARS = frozenset({"string_value", "int_value", "double_value", "bool_value"})
 
 
 def decode(signal: Signal, body: bytes) -> Export:
     """The spans or logs of a request. Metrics are checked and then dropped. Raises BadInput."""
-    export = Export()
+    export, request = Export(), parse(signal, body)
     if signal == "traces":
-        _add_spans(export, _parse(ExportTraceServiceRequest, body))
+        _add_spans(export, request)
     elif signal == "logs":
-        _add_logs(export, _parse(ExportLogsServiceRequest, body))
-    else:
-        _parse(ExportMetricsServiceRequest, body)
+        _add_logs(export, request)
     return export
 
 
-def _parse(message: type[_M], body: bytes) -> _M:
+def parse(signal: Signal, body: bytes) -> Any:
+    """The request as the protobuf library holds it. Raises BadInput."""
+    message = MESSAGES[signal]
     try:
         return message.FromString(body)
     except DecodeError:

@@ -1,18 +1,12 @@
 """OTLP/gRPC on a private loopback port, to which the receiver relays HTTP/2 connections."""
 
 import asyncio
-import os
 from functools import partial
-
-# gRPC would log into the agent's terminal, and pause its threads each time that we start `git`.
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-
-import grpc
 
 from gitplus.errors import BadInput, GitPlusError, TooLarge
 from gitplus.otlp import limits, replies
 from gitplus.otlp.intake import SESSION_HEADER, Intake
+from gitplus.otlp.quiet_grpc import grpc
 from gitplus.otlp.recode import GRPC_METHODS
 from gitplus.otlp.request import MAX_BODY_BYTES, Request, Signal
 
@@ -48,7 +42,9 @@ class GrpcServer:
         if not self._intake.admits(metadata.get("authorization", "").encode()):
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "The token is missing or wrong")
         try:
-            request = Request(signal, "protobuf", await self._read(context), metadata.get(SESSION_HEADER), True)
+            request = Request(
+                signal, "protobuf", await self._read(context), metadata.get(SESSION_HEADER), over_grpc=True
+            )
             return replies.success(signal, "protobuf", await asyncio.wrap_future(self._intake.submit(request)))
         except GitPlusError as error:
             await context.abort(_code(error), str(error))

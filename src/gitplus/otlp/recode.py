@@ -7,19 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from google.protobuf import json_format
-from google.protobuf.message import DecodeError, Message
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from google.protobuf.message import Message
 
 from gitplus.errors import BadInput
+from gitplus.otlp.from_json import whole_characters
+from gitplus.otlp.from_protobuf import MESSAGES as MESSAGES
+from gitplus.otlp.from_protobuf import parse
 from gitplus.otlp.request import Encoding, Request, Signal
 
-MESSAGES: dict[Signal, type[Message]] = {
-    "traces": ExportTraceServiceRequest,
-    "logs": ExportLogsServiceRequest,
-    "metrics": ExportMetricsServiceRequest,
-}
 GRPC_METHODS: dict[Signal, str] = {
     "traces": "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
     "logs": "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
@@ -30,13 +25,14 @@ _IDS = ("traceId", "spanId", "parentSpanId")
 
 
 def to_message(request: Request) -> Any:
-    message = MESSAGES[request.signal]()
+    """Raises BadInput."""
     try:
         if request.encoding == "protobuf":
-            return message.FromString(request.body)
-        document = json.loads(request.body, object_hook=_ids(lambda text: b64encode(bytes.fromhex(text)).decode()))
-        return json_format.ParseDict(document, message, ignore_unknown_fields=True)
-    except (DecodeError, json_format.ParseError, ValueError, TypeError, RecursionError):
+            return parse(request.signal, request.body)
+        text = whole_characters(request.body).decode()
+        document = json.loads(text, object_hook=_ids(lambda digits: b64encode(bytes.fromhex(digits)).decode()))
+        return json_format.ParseDict(document, MESSAGES[request.signal](), ignore_unknown_fields=True)
+    except (BadInput, json_format.ParseError, OverflowError, ValueError, TypeError, RecursionError):
         raise BadInput(f"not a valid OTLP {request.signal} request") from None
 
 

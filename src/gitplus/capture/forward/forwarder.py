@@ -11,6 +11,7 @@ from gitplus.capture.forward.backlog import Backlog
 from gitplus.capture.harness.backend import Backend, Route
 from gitplus.errors import GitPlusError
 from gitplus.otlp.request import Request
+from gitplus.words import some
 
 if TYPE_CHECKING:
     from gitplus.capture.forward.courier import Courier
@@ -44,7 +45,7 @@ class Forwarder:
         losses = Counter(dict(self._losses))
         losses["it was too slow"] += self._overflow + self._in_flight + len(self._backlog)
         return [
-            f"{count} request{'s' * (count > 1)} did not reach your OTLP backend ({reason}). Recording is unaffected."
+            f"{some(count, 'request')} did not reach your OTLP backend ({reason}). Recording is unaffected."
             for reason, count in (+losses).items()
         ]
 

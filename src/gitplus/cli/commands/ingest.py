@@ -12,6 +12,7 @@ from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.otlp.request import SIGNALS, Signal
+from gitplus.words import some
 
 
 @click.command("ingest")
@@ -43,7 +44,7 @@ def command(
     """
     writer = Writer.open(Store.open(repo), say, key, lasting=True)
     result = ingest(writer, files, say, session=session, signal=signal, stage=stage, sampling=sampling)
-    say(f"{result.records:,} new record(s) from {result.requests:,} request(s)")
+    say(f"{some(result.records, 'new record')} from {some(result.requests, 'request')}")
     if result.session:
         click.echo(result.session)
     sys.exit(BadInput.exit_status if result.faults else 0)
