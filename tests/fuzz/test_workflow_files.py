@@ -121,6 +121,12 @@ def compiled_or_refused(path):
         return None, ""
 
 
+def steps_in(job):
+    """Without the variables of gh-aw's setup action, which loses its endpoint."""
+    steps = job.get("steps") if isinstance(job, dict) else None
+    return [one | {"env": ""} if "gh-aw" in str(one) else one for one in steps] if isinstance(steps, list) else []
+
+
 def instrumented(root, text):
     """The file must still parse, hold each of the author's steps in order, and not change a second time."""
     (path := write(root, "ci.yml", "")).write_bytes(text.encode())
@@ -129,12 +135,9 @@ def instrumented(root, text):
         return False
     if "# git+" not in text:
         before, after = reference(text)["jobs"], reference(path.read_bytes())["jobs"]
-        for name, job in before.items():
-            for one in (*((job and job.get("steps")) or ()), *((after[name] and after[name].get("steps")) or ())):
-                if "gh-aw" in str(one.get("uses")):
-                    one.pop("env", None)
-            left = iter((after[name] and after[name].get("steps")) or ())
-            assert all(one in left for one in (job and job.get("steps")) or ())
+        for name in before:
+            left = iter(steps_in(after[name]))
+            assert all(one in left for one in steps_in(before[name]))
     assert compile_all([path], Options())[0].current
     validate(path)
     return True
