@@ -129,6 +129,7 @@ def test_a_closed_pipe_ends_it_quietly(every_case, form):
     process = every_case.start("git+", "export", form, "a", stdout=writing)
     os.close(writing)
     assert all(line.startswith(("git+: left out", "git+: only")) for line in process.communicate()[1].splitlines())
+    assert process.returncode == 141
 
 
 def test_the_manual_has_every_column_and_its_queries_run(every_case, tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ import gitplus
 from gitplus.audit.totals import TOKEN_FIELDS, Totals
 from gitplus.audit.usage import GROUPINGS
 from gitplus.capture.ingest import ingest
+from gitplus.records import ids, trace
 from tests.export import history
 from tests.support.sandbox import Sandbox
 
@@ -94,6 +95,21 @@ def test_windows_that_meet_hold_each_row_once(every_case):
 def test_a_call_from_a_clock_that_is_ahead_is_not_skipped(sandbox):
     history.play(sandbox, [("plain", "a", None, 3 * 10**9, history.EVERY_CASE[0][4])])
     assert len(list(gitplus.rows(repo=sandbox.repo, since="2100-01-01"))) == 1
+
+
+def test_a_copy_that_arrives_during_the_export_is_not_counted(sandbox):
+    def call(name, made):
+        response = trace.Response(id=f"chatcmpl-{name * 24}")
+        return trace.InvocationTelemetry(
+            response=response, usage=trace.Usage("provider", 9, made), timing=trace.Timing(1, 2)
+        )
+
+    with sandbox.writer() as writer:
+        writer.append({ids.TRACE_REFS + name: [call(name, 5)] for name in "ab"})
+        rows = gitplus.rows(repo=sandbox.repo)
+        first = next(rows)["session"]
+        writer.append({ids.TRACE_REFS + "ab".replace(first, ""): [call(first, 4)]})
+    assert [row["output_tokens"] for row in rows] == [5]
 
 
 def check_real(folder, capture):
