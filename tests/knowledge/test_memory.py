@@ -92,3 +92,12 @@ def test_no_exposure_keeps_a_notes_text(sandbox, noted):
 def test_the_reference_fixture(upstream, shared):
     expected = (shared / "fixtures/upstream/show-after-gc/memory.txt").read_text()
     assert upstream.gitplus("session", "memory").stdout.rstrip() == expected.rstrip()
+
+
+def test_a_session_past_the_readers_bound_comes_back_when_that_is_raised(ann):
+    for text in ("one", "two", "three"):
+        ann.note(text, "long")
+    ann.git("config", "gitplus.maxRecords", "2")
+    assert "three" not in [entry.text for entry in memory.distill(ann.store).entries]
+    ann.git("config", "gitplus.maxRecords", "3")
+    assert "three" in [entry.text for entry in memory.distill(ann.store).entries]
