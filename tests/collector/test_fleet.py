@@ -13,6 +13,7 @@ import pytest
 
 from tests.fleet.fleet import Fleet, Load, sums_in
 from tests.support import otlp
+from tests.support.wreckage import eventually
 
 pytestmark = pytest.mark.collector
 ROOT = Path(__file__).parents[2]
@@ -51,13 +52,6 @@ def balanced(fleet):
             yield f"http://127.0.0.1:{balancer.server_port}"
         finally:
             balancer.shutdown()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 240
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
 
 
 def listens(port):
@@ -100,7 +94,7 @@ def test_nothing_is_lost_or_doubled_though_the_collector_and_a_receiver_are_kill
         with collector(sandbox, receivers) as url:
             send(url, requests[1::2])
             fleet.servers[0] = fleet.serve(fleet.machines[0])
-            eventually(lambda: sums_in(fleet.remote) == load.ledger)
+            eventually(lambda: time.sleep(1) or sums_in(fleet.remote) == load.ledger)
         fleet.stop()
         sums, verified = fleet.read()
     assert sums == load.ledger

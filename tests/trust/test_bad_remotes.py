@@ -3,13 +3,13 @@
 import os
 import random
 import shutil
-import time
 
 import pytest
 
 from gitplus.errors import BadInput
 from gitplus.git.transit import Transit, Unreachable
 from gitplus.records.ids import CHECKPOINT_REF
+from tests.support.wreckage import eventually
 from tests.trust.line import line_to
 from tests.trust.team import Team, survives
 
@@ -130,17 +130,20 @@ def test_a_lost_race_costs_few_pushes(team, ann, bob, pushes):
     assert (report.failed, report.retries, report.joined, len(pushes)) == (False, 1, 4, 2)
 
 
+def test_a_listing_that_catches_a_push_half_done(team, ann, bob, monkeypatch):
+    ann.note("just arrived")
+    ann.sync()
+    torn = [{ref: head for ref, head in team.server.heads().items() if not ref.endswith("/s")}]
+    listing = Transit.listing
+    monkeypatch.setattr(Transit, "listing", lambda *given: torn.pop() if torn else listing(*given))
+    bob.sync()
+    assert (bob.notes(), bob.kinds()) == (["just arrived"], set())
+
+
 def test_a_timeout_that_is_no_number(ann):
     ann.git("config", "gitplus.timeout", "soon")
     with pytest.raises(BadInput, match="no number of seconds"):
         ann.sync()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 100
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_push_of_code_does_not_wait_for_a_hanging_remote_of_records(team, ann, line):
@@ -151,7 +154,7 @@ def test_a_push_of_code_does_not_wait_for_a_hanging_remote_of_records(team, ann,
     line.up, log = 0, ann.repo / ".git/gitplus/after-push.log"
     ann.git("push", "-q", team.server.repo, "main")
     assert not (log.exists() and log.read_text())
-    wait_for(lambda: log.exists() and "Gave up" in log.read_text())
+    eventually(lambda: log.exists() and "Gave up" in log.read_text())
 
 
 def test_syncing_every_so_often_outlasts_a_remote_that_is_away(team, ann):
@@ -161,7 +164,7 @@ def test_syncing_every_so_often_outlasts_a_remote_that_is_away(team, ann):
             assert "Cannot read" in syncer.stderr.readline()
             ann.note("meanwhile")
             away.rename(team.server.repo)
-            wait_for(lambda: "refs/hub/session/s" in team.server.heads())
+            eventually(lambda: "refs/hub/session/s" in team.server.heads())
             ann.note("at the end")
         finally:
             syncer.terminate()

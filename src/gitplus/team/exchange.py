@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from gitplus.git.reader import Objects
+from gitplus.git.reader import Objects, kinds
 from gitplus.git.repository import Repository
 from gitplus.ledger.content_tree import ContentTree
 from gitplus.ledger.history import verified
 from gitplus.ledger.removals import Removed
 from gitplus.progress import step
-from gitplus.records.ids import CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF
+from gitplus.records.authority import Checkpoint
+from gitplus.records.ids import CHECKPOINT_REF, CONTENT_REFS, GENESIS_REF, TRUST_LOG_REF, bare
 from gitplus.records.payload import Tombstone
 from gitplus.records.record import Record
 from gitplus.team import comparing
@@ -36,9 +37,14 @@ class Report(msgspec.Struct, rename="camel"):
     damaged_here: list[Problem] = []
 
     @property
+    def left_behind(self) -> set[str]:
+        """The refs that were refused, or are damaged."""
+        return {*self.refused, *(found.ref or "" for found in (*self.damaged_there, *self.damaged_here))}
+
+    @property
     def failed(self) -> bool:
         """Whether something was left behind."""
-        return bool(self.refused or self.damaged_there or self.damaged_here)
+        return bool(self.left_behind)
 
 
 @dataclass
@@ -50,16 +56,24 @@ class Exchange:
 
     going: dict[str, int] = field(default_factory=dict)
     read: dict[str, list[Record]] = field(default_factory=dict)
+    vouched: set[str] = field(default_factory=set)
 
     def note(self, good: Mapping[str, Difference], ours: Heads, theirs: Heads, report: Report) -> None:
         """Count a batch."""
         for ref, difference in good.items():
             if difference.incoming:
                 report.received[ref] = report.received.get(ref, 0) + len(difference.incoming)
+            for record in difference.incoming if ref == CHECKPOINT_REF else ():
+                if isinstance(record.fact, Checkpoint):
+                    self.vouched.update(map(bare, record.fact.heads.values()))
             if difference.outgoing:
                 self.going[ref] = len(difference.outgoing)
             if (ref not in ours or ref not in theirs) and all(map(_is_plain, new := difference.new)):
                 self.read[ref] = new[-1:]
+
+    def misses_vouched_heads(self, records: Repository) -> bool:
+        """A listing that is made in the middle of another's push can show its checkpoint, and not yet its refs."""
+        return len(kinds(records, self.vouched)) < len(self.vouched)
 
 
 def _is_plain(record: Record) -> bool:

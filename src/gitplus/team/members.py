@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from gitplus.errors import BadInput, GitPlusError
@@ -10,6 +11,7 @@ from gitplus.git.reader import Objects
 from gitplus.ledger.history import fold_membership, read_histories, verified
 from gitplus.ledger.keys import public_line
 from gitplus.ledger.writer import Writer
+from gitplus.progress import track
 from gitplus.records import ids
 from gitplus.records.authority import Grant, Revoke, RootChange
 from gitplus.records.document import Fact
@@ -76,18 +78,18 @@ def revocation(writer: Writer, key: str, reason: str, since: int | None = None) 
     records = writer.store.records
     chains = remotes.held(records)
     chains = {ref: head for ref, head in chains.items() if not ref.startswith((ids.CONTENT_REFS, "refs/meta/trust/"))}
-    for _, history in read_histories(records, chains if reason != COMPROMISED or since else {}):
+    chains = chains if reason != COMPROMISED or since else {}
+    for _, (_, history) in zip(track("Reading", chains), read_histories(records, chains), strict=True):
         if not isinstance(history, list):
             raise history
         accepted = _accepted(verified(history), key, since)
         stones += [ids.qualify(record.oid) for record in accepted if isinstance(record.fact, Tombstone)]
         heads += map(ids.qualify, _tips(history, {record.oid for record in accepted}))
     when = ids.timestamp(since) if since else None
-    parts = [list(batches(named, _IDS_AN_ENTRY)) for named in (heads, stones)]
+    parts = list(zip_longest(batches(heads, _IDS_AN_ENTRY), batches(stones, _IDS_AN_ENTRY), fillvalue=())) or [((), ())]
     return [
-        Revoke(subject=key, reason=reason, compromised_at=when, accepts=accepts, tombstones=tombstones or None)
-        for place in range(max(1, *map(len, parts)))
-        for accepts, tombstones in [[list(part[place]) if place < len(part) else [] for part in parts]]
+        Revoke(subject=key, reason=reason, compromised_at=when, accepts=[*accepts], tombstones=[*tombstones] or None)
+        for accepts, tombstones in parts
     ]
 
 

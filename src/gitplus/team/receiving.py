@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 from gitplus.git import refs
 from gitplus.git.reader import kinds
-from gitplus.git.transit import Transit
+from gitplus.git.transit import Transit, Unreachable
 from gitplus.ledger import heads_seen
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.progress import step
 from gitplus.records import ids
 from gitplus.records.payload import Join
+from gitplus.team import remotes
 from gitplus.team.comparing import Difference, Heads
 from gitplus.team.moving import batches, move_many
 
@@ -20,7 +21,10 @@ _FAILED_FETCHES = 64
 
 
 def fetch(transit: Transit, ours: Heads, theirs: Heads) -> dict[str, str]:
-    """Fetch the heads that differ and are not here. Returns Git's reason for each ref that would not come."""
+    """Fetch the heads that differ and are not here. Returns the reason for each ref that would not come.
+
+    Raises Moved if one of those has changed since it was listed.
+    """
     differing = [ref for ref, head in theirs.items() if ours.get(ref) != head]
     here = kinds(transit.view, {theirs[ref] for ref in differing})
     wanted = [ref for ref in differing if theirs[ref] not in here]
@@ -29,6 +33,17 @@ def fetch(transit: Transit, ours: Heads, theirs: Heads) -> dict[str, str]:
     for batch in batches(doubtful):
         if transit.view.ask("rev-list", "--quiet", "--objects", *(theirs[ref] for ref in batch)) is None:
             wanted += batch
+    failed = _fetch(transit, wanted, ours, theirs)
+    now = remotes.listed(transit) if failed else {}
+    if any(now.get(ref) != theirs[ref] for ref in failed):
+        raise refs.Moved("The remote's refs keep moving", "Try again.")
+    if reason := failed.get(ids.GENESIS_REF) or failed.get(ids.TRUST_LOG_REF):
+        raise Unreachable(f"Cannot fetch the remote's trust refs: {reason}", "Nothing was changed.")
+    return {ref: f"not fetched: {reason}" for ref, reason in failed.items()}
+
+
+def _fetch(transit: Transit, wanted: Sequence[str], ours: Heads, theirs: Heads) -> dict[str, str]:
+    """A fetch that fails is narrowed down to the refs that make it fail."""
     failed: dict[str, str] = {}
     pending, failures, done = _portions(wanted), 0, 0
     with step("Fetching", len(wanted)) as reached:

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from gitplus.errors import BadInput
 from gitplus.git import refs
 from gitplus.git.repository import Repository
+from gitplus.git.transit import Transit
+from gitplus.progress import step
 from gitplus.records import ids
 
-PREFIXES = ("refs/hub/", "refs/meta/")
+_PREFIXES = ("refs/hub/", "refs/meta/")
 _SINGLE = (ids.GENESIS_REF, ids.TRUST_LOG_REF, ids.CHECKPOINT_REF, ids.POLICY_REF)
 _FOLDERS = {prefix.rstrip("/") for prefix in (*ids.RECORD_REFS, ids.CONTENT_REFS)}
 
@@ -37,13 +39,18 @@ def pushed(checkout: Repository, remote: str, branches: Mapping[str, str]) -> li
     return own or list(refs.under(checkout, "refs/remotes/origin/").values())
 
 
+def listed(transit: Transit) -> dict[str, str]:
+    """The refs on the remote that sync looks after."""
+    with step("Listing"):
+        return _synced(transit.listing(*(prefix + "*" for prefix in _PREFIXES)))
+
+
 def held(records: Repository) -> dict[str, str]:
     """The refs here that sync looks after."""
-    return synced(refs.under(records, *PREFIXES))
+    return _synced(refs.under(records, *_PREFIXES))
 
 
-def synced(heads: Mapping[str, str]) -> dict[str, str]:
-    """The refs among `heads` that sync looks after."""
+def _synced(heads: Mapping[str, str]) -> dict[str, str]:
     parts = ((ref, *ref.rpartition("/")) for ref in heads)
     return {
         r: heads[r] for r, folder, _, name in parts if r in _SINGLE or (folder in _FOLDERS and ids.is_session(name))

@@ -3,14 +3,14 @@
 import random
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from gitplus.errors import StorageError
 from gitplus.git import refs
-from gitplus.git.shelf import Shelf
-from gitplus.git.transit import Transit, Unreachable, without_secrets
+from gitplus.git.transit import Transit, without_secrets
+from gitplus.git.upkeep import Upkeep
 from gitplus.ledger import pin
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.removals import Removed, removed
@@ -61,8 +61,9 @@ class Sync:
             finally:
                 if not dry_run:
                     self.report.erased = erasure.erase(store, self._gone or removed(store)).objects
-                    with suppress(OSError, StorageError):
-                        Shelf(store.records).merge()
+                    upkeep = Upkeep(store.records)
+                    upkeep.after_write()
+                    upkeep.finish()
         return self.report
 
     def writer(self) -> Writer:
@@ -93,7 +94,7 @@ class Sync:
         contested: dict[str, str | None] = {}
         for race in range(_ROUNDS):
             report.retries, last = race, race == _ROUNDS - 1
-            began, theirs = time.monotonic(), _listing(transit)
+            began, theirs = time.monotonic(), remotes.listed(transit)
             still = bool(contested) and all(theirs.get(ref) == head for ref, head in contested.items())
             if still and self._still:
                 return
@@ -112,13 +113,7 @@ class Sync:
     def _round(self, transit: Transit, theirs: Heads, push: bool, dry_run: bool) -> bool:
         """Returns whether to try again."""
         store, report, ours = self._store, self.report, remotes.held(self._store.records)
-        if failed := receiving.fetch(transit, ours, theirs):
-            now = _listing(transit)
-            if any(now.get(ref) != theirs[ref] for ref in failed):
-                raise refs.Moved("The remote's refs keep moving", "Try again.")
-            if reason := failed.get(GENESIS_REF) or failed.get(TRUST_LOG_REF):
-                raise Unreachable(f"Cannot fetch the remote's trust refs: {reason}", "Nothing was changed.")
-            report.refused |= {ref: f"not fetched: {reason}" for ref, reason in failed.items()}
+        report.refused |= receiving.fetch(transit, ours, theirs)
         if not dry_run:
             transit.adopt()
         self._agree_on_trust(transit, ours, theirs, dry_run)
@@ -131,11 +126,11 @@ class Sync:
 
         # Tombstones are read before any content moves, and where they cannot be, it stays.
         self._gone = gone = removed(store, read=moved.read)
-        stuck = [*report.refused, *(found.ref or "" for found in (*report.damaged_there, *report.damaged_here))]
-        held = {ids.name_of(ref) for ref in (*stuck, *gone.unread) if ref.startswith((*ids.RECORD_REFS, CONTENT_REFS))}
-        names = {
-            ids.name_of(r) for r in {*ours, *theirs} if r.startswith(CONTENT_REFS) and ours.get(r) != theirs.get(r)
-        }
+        if not dry_run and moved.misses_vouched_heads(store.records):
+            raise refs.Moved("The remote's refs keep moving", "Try again.")
+        stuck = report.left_behind
+        held = {ids.name_of(ref) for ref in stuck | gone.unread if ref.startswith((*ids.RECORD_REFS, CONTENT_REFS))}
+        names = {ids.name_of(ref) for ref, _ in ours.items() ^ theirs.items() if ref.startswith(CONTENT_REFS)}
         names = (names | {name for name, _, _ in erasure.pending(store, gone)}) - held
         if dry_run:
             leaving = moved.going | exchange.content_leaving(transit.view, names, ours, theirs, gone)
@@ -204,8 +199,3 @@ class Sync:
         if not (pin.pinned(self._store) or self.report.pinned):
             pin.pin(self._store, membership.repo_id)
             self.report.pinned = True
-
-
-def _listing(transit: Transit) -> dict[str, str]:
-    with step("Listing"):
-        return remotes.synced(transit.listing(*(prefix + "*" for prefix in remotes.PREFIXES)))

@@ -1,24 +1,20 @@
 """`git+ sync`."""
 
-import random
-import signal
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 import click
 
 from gitplus.cli import advice, durations, options, phrases, terminal
 from gitplus.cli.sheet import BAD, DOUBT, Row, show_rows
-from gitplus.errors import BadInput, GitPlusError, reason
+from gitplus.errors import BadInput
 from gitplus.git.transit import Unreachable
 from gitplus.ledger.keys import own_fingerprint
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.team import after_push, remotes
+from gitplus.team import after_push, remotes, timer
 from gitplus.team.exchange import Report
 from gitplus.team.sync import Sync
 from gitplus.trust.advice import admission
@@ -84,33 +80,12 @@ def command(
             raise failure
         return not report.failed
 
-    if every:
-        pause = durations.milliseconds(every, "--every") / 1000
-        if not pause:
-            raise BadInput("--every needs a pause", "Give one such as 30s or 1m.")
-        remotes.choose(store.checkout, remote)
-    whole = _repeat(lambda: once(Store.open(repo)), pause) if every else once(store)
-    sys.exit(0 if whole else 1)
-
-
-def _repeat(once: Callable[[], bool], pause: float) -> bool:
-    """Returns how the last one went. Pauses vary, so that machines that start together do not keep meeting."""
-    stopping: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, it is safe in a signal handler.
-
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stopping.put(number)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
-    while True:
-        try:
-            once()
-        except (GitPlusError, OSError) as error:
-            terminal.say(reason(error))
-        with suppress(Empty):
-            stopping.get(timeout=pause * random.uniform(0.5, 1.5))
-            return once()
+    if not every:
+        sys.exit(0 if once(store) else 1)
+    if not (pause := durations.milliseconds(every, "--every") / 1000):
+        raise BadInput("--every needs a pause", "Give one such as 30s or 1m.")
+    remotes.choose(store.checkout, remote)
+    sys.exit(0 if timer.repeat(lambda: once(Store.open(repo)), pause, terminal.say) else 1)
 
 
 def _show(sync: Sync, own: str | None, dry_run: bool, as_json: bool) -> None:
