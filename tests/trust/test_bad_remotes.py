@@ -98,10 +98,11 @@ def test_a_full_remote(team, ann, pushes):
     all_arrives(team, ann, [LONG])
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 def test_a_read_only_remote(team, ann):
     ann.note("kept")
     ann.run("chmod", "-R", "a-w", team.server.repo)
+    if os.access(team.server.repo, os.W_OK):
+        pytest.skip("this user may write anywhere")
     with pytest.raises(Unreachable, match="read-only"):
         ann.sync()
     ann.run("chmod", "-R", "u+w", team.server.repo)

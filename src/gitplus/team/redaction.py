@@ -120,7 +120,7 @@ def _sightings(store: Store, ref: str, record: Record) -> set[str]:
 
 def _old(store: Store, before: int) -> dict[str, list[Record]]:
     gone, old = removed(store).records, {}
-    heads = refs.under(store.records, *ids.RECORD_REFS)
+    heads = dict(sorted(refs.under(store.records, *ids.RECORD_REFS).items(), key=lambda item: ids.name_of(item[0])))
     for _, (ref, history) in zip(track("Reading", heads), read_histories(store.records, heads), strict=True):
         old[ref] = [
             record

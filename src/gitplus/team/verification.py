@@ -51,7 +51,9 @@ def verify(
     def wanted(ref: str) -> bool:
         return ref.startswith(ids.RECORD_REFS) and name in (None, ids.name_of(ref))
 
-    chains = {ref: heads.get(ref) for ref in sorted({*heads, *seen, *signed}) if wanted(ref) or ref == ids.POLICY_REF}
+    # By session, so that each batch of reading mixes long refs and short ones, and is as large as the last.
+    known = sorted({*heads, *seen, *signed}, key=lambda ref: (ids.name_of(ref), ref))
+    chains = {ref: heads.get(ref) for ref in known if wanted(ref) or ref == ids.POLICY_REF}
     result = Verification(ok=True, sessions=0, verified_records=0, order_attested=True, problems=[])
     result.sessions = len({ids.name_of(ref) for ref in heads if wanted(ref)})
     if membership:
