@@ -29,6 +29,7 @@ _NEW_REF = "INSERT INTO refs (name) VALUES (?) ON CONFLICT DO UPDATE SET name = 
 _MOMENT = 2**30  # About a second, in nanoseconds.
 LOOK_BACK = 2048
 """Records. What a sender sends again, or tells of twice, is among the latest."""
+_RECENT = 256  # Records kept at hand. A live agent tells of a call twice, in two small requests.
 _WRITES_A_CONNECTION = 4096
 
 
@@ -74,8 +75,9 @@ class Novelty:
                 _insert(database, number, written)
 
         self._derived.run(add)
-        self._recent.update(record for record in written[-LOOK_BACK:] if type(record[1]) is not Batch)
-        while len(self._recent) > LOOK_BACK:
+        if len(written) <= _RECENT:
+            self._recent.update(record for record in written if type(record[1]) is not Batch)
+        while len(self._recent) > _RECENT:
             self._recent.popitem(last=False)
         self._writes += 1
         if self._writes % _WRITES_A_CONNECTION == 0:
