@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitplus.capture.exposure.formats.base import strings
+from gitplus.capture.shapes import strings
 from gitplus.otlp.signals import Log, Span
 from gitplus.records.trace import Sighting, ToolOperation
 

@@ -65,7 +65,8 @@ def _respell(event: Any, resolve: Resolve) -> None:
         return
     if isinstance(tool := event.get("tool"), dict) and "type" in tool:
         tool.setdefault("kind", tool.pop("type"))
-    name = _REFERENCES.get(str(event.get("type")), "")
+    if (name := _REFERENCES.get(str(event.get("type")))) is None:
+        return
     reference = event.get(name)
     holder, key = (reference, "record") if isinstance(reference, dict) else (event, name)
     if not isinstance(holder.get(key), str):

@@ -1,12 +1,10 @@
 """The user's commits, as far as links need them."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitplus.git.repository import Repository
-
-_SESSION_LINE = re.compile(r"^Session:[ \t]*(\S+)[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+from gitplus.links.trailer import session_in
 
 
 class Commit(NamedTuple):
@@ -25,7 +23,7 @@ class Commit(NamedTuple):
     @property
     def trailers(self) -> list[str]:
         """The sessions that its message names."""
-        return list(dict.fromkeys(_SESSION_LINE.findall(self.message)))
+        return list(dict.fromkeys(filter(None, map(session_in, self.message.split("\n")))))
 
 
 def listed(checkout: Repository, revisions: Sequence[str], *options: str) -> list[Commit]:

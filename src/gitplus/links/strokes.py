@@ -56,7 +56,8 @@ def decode(data: bytes, session: str, lines: set[int] | None = None) -> list[Str
         except ValueError:
             continue
         in_range = 0 <= stroke.moment < _LATEST and 0 <= stroke.slack < _LATEST
-        if stroke.marks and sign in (ADDED, REMOVED) and grade in GRADES and in_range:
+        is_known = sign in (ADDED, REMOVED) and grade in GRADES and cause.isascii() and cause.isprintable()
+        if stroke.marks and is_known and in_range:
             stroke.session = session
             strokes.append(stroke)
     return strokes

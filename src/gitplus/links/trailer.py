@@ -16,7 +16,7 @@ SESSION_VARIABLE = "GITPLUS_SESSION"
 REPOSITORY_VARIABLE = "GITPLUS_GIT_DIR"
 """Under `git+ run`, the run's session and the Git directory that it records."""
 
-_KEY = b"session:"
+_KEY = "session:"
 _REPLAYS = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD")
 _SCISSORS = b" ------------------------ >8 ------------------------\n"
 _MAX_FILES = 50
@@ -37,6 +37,12 @@ def running_session(git_dir: str) -> str | None:
     return os.environ.get(SESSION_VARIABLE) if is_here else None
 
 
+def session_in(line: str) -> str | None:
+    """The session that a line of a commit's message names."""
+    name = line[len(_KEY) :].lstrip(" \t").rstrip(" \t\r")
+    return name if line[: len(_KEY)].lower() == _KEY and name.split() == [name] else None
+
+
 def _add_trailer(path: str, marker: str) -> None:
     folders, head = (
         _start("rev-parse", "--git-common-dir", "--git-dir"),
@@ -49,7 +55,7 @@ def _add_trailer(path: str, marker: str) -> None:
     with open(path, "rb") as file:
         message, scissors, rest = file.read().partition(_SCISSORS)
     lines = message.split(b"\n")
-    if named := [place for place, line in enumerate(lines) if line[:8].lower() == _KEY and len(line[8:].split()) == 1]:
+    if named := [place for place, line in enumerate(lines) if session_in(line.decode(errors="replace"))]:
         if len(named) > 1:  # Squashed messages. The policy wants exactly one such line.
             others = {lines[named[0]]}
             for place in named[1:]:

@@ -47,7 +47,7 @@ def add(text: str, agent: str, script: Path) -> tuple[str, list[str]]:
     given = _parse(text)
     hooks = None if given is None else given.get("hooks", {})
     if not isinstance(hooks, dict) or not all(isinstance(hooks.get(hook, []), list) for hook in EVENTS[agent]):
-        raise BadInput("it is not a JSON object with a table of hooks")
+        raise BadInput("it is not a JSON object in UTF-8 with a table of hooks")
 
     def insert(keys: tuple[str, ...], piece: str, *, alone: bool) -> None:
         nonlocal text
@@ -81,14 +81,15 @@ def tidy(now: str, undone: str) -> str:
                 del hooks[hook]
     if not hooks:
         given.pop("hooks", None)
-    return json.dumps(given, indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(given, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
 
 
 def _without_ours(entry: Any) -> Any:
     """The user may have put hooks of their own into our group."""
     if not _OURS(json.dumps(entry)):
         return entry
-    others = [hook for hook in entry.get("hooks", []) if not _OURS(json.dumps(hook))]
+    group = settings.table(entry).get("hooks")
+    others = [hook for hook in (group if isinstance(group, list) else ()) if not _OURS(json.dumps(hook))]
     return entry | {"hooks": others} if others else None
 
 

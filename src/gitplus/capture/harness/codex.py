@@ -1,6 +1,7 @@
 """Codex. Only its configuration switches telemetry on, but its exporters take our token from the environment."""
 
 import json
+import os
 from pathlib import Path
 
 from gitplus.capture.harness import sdk, settings, tapping
@@ -112,7 +113,7 @@ def _destination(start: Start, config: settings.Table, signal: Signal) -> Destin
         return None
     headers = {name.lower(): value for name, value in settings.strings(settings.table(exporter, "headers")).items()}
     tls = settings.strings(settings.table(exporter, "tls"))
-    files = {name: str(_home(start) / Path(path).expanduser()) for name, path in tls.items()}
+    files = {name: str(_home(start) / os.path.expanduser(path)) for name, path in tls.items()}
     return Destination(
         url=str(exporter["endpoint"]),
         exact=True,

@@ -8,16 +8,17 @@ from typing import Any
 
 Table = dict[str, Any]
 
-_STRING = r'("(?:\\.|[^"\\])*")'
+# What is never closed runs to the end, so that no text is searched twice.
+_KEPT = r'("(?:\\.|[^"\\])*+"?|/\*(?!.*?\*/).*)'
 
 
 def parse_json(text: str) -> Table | None:
     """A JSON object that may hold comments and trailing commas, or `None` if the text is not one."""
     for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
-        text = re.sub(f"{_STRING}|{noise}", lambda match: match[1] or "", text, flags=re.DOTALL)
+        text = re.sub(f"{_KEPT}|{noise}", lambda match: match[1] or " ", text, flags=re.DOTALL)
     try:
         value = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 
@@ -25,7 +26,7 @@ def parse_json(text: str) -> Table | None:
 def read(path: Path, parse: Callable[[str], Table | None] = parse_json) -> Table | None:
     try:
         return parse(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
 
 
@@ -47,7 +48,7 @@ def merge(layers: Iterable[Table | None]) -> Table:
 
 
 def strings(values: Table) -> dict[str, str]:
-    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
+    return {name: value if isinstance(value, str) else json.dumps(value, default=str) for name, value in values.items()}
 
 
 def option(args: Sequence[str], *names: str) -> tuple[list[str], int]:

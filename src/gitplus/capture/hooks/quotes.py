@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gitplus.audit.sightings import interval
 from gitplus.capture.attribution import hook_key, may_write
-from gitplus.capture.exposure.formats.base import strings
+from gitplus.capture.shapes import strings
 from gitplus.privacy.labels import identifier
 from gitplus.records.trace import ToolOperation
 

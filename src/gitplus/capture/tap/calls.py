@@ -1,6 +1,5 @@
 """Records what passes through the tap: an exposure as a request leaves, and the request's facts once it has ended."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -9,9 +8,10 @@ import httpx2
 
 from gitplus.capture.dialects import values
 from gitplus.capture.exposure.exposer import Exposer, Sent
-from gitplus.capture.exposure.formats import Answer, Json, Prompt, read_answer, table
+from gitplus.capture.exposure.formats import Answer, Prompt, read_answer
+from gitplus.capture.shapes import Json, parsed, table
 from gitplus.capture.tap.proxy import MAX_RECORDED_BYTES, Exchange
-from gitplus.errors import TooLarge
+from gitplus.errors import BadInput, TooLarge
 from gitplus.privacy.labels import error_class
 from gitplus.records import trace
 
@@ -68,18 +68,25 @@ def _likeness(exchange: Exchange) -> int:
 
 
 def _decoded(data: bytes, coding: str) -> bytes:
-    return httpx2.Response(200, headers={"content-encoding": coding}, content=data).content
+    """Raises BadInput."""
+    plain = bytearray()
+    try:
+        for chunk in httpx2.Response(200, headers={"content-encoding": coding}, content=iter([data])).iter_bytes():
+            plain += chunk
+            if len(plain) > MAX_RECORDED_BYTES:
+                raise TooLarge(f"The body is over {MAX_RECORDED_BYTES >> 20} MiB")
+    except (httpx2.DecodingError, UnicodeError):
+        raise BadInput("The body is not in the coding that it names") from None
+    return bytes(plain)
 
 
 def _prompt(exchange: Exchange) -> Prompt:
-    if len(exchange.body) > MAX_RECORDED_BYTES:
-        raise TooLarge(f"The request is over {MAX_RECORDED_BYTES >> 20} MiB")
-    return exchange.api.prompt(table(json.loads(_decoded(exchange.body, exchange.coding))) | exchange.in_path)
+    return exchange.api.prompt(table(parsed(_decoded(exchange.body, exchange.coding))) | exchange.in_path)
 
 
 def _answer(exchange: Exchange) -> Answer:
     """A reply that cannot be read leaves its call with no usage, which the audit says."""
-    with suppress(httpx2.DecodingError, values.Malformed, RecursionError):
+    with suppress(BadInput, values.Malformed):
         if exchange.size <= MAX_RECORDED_BYTES:
             body = _decoded(b"".join(exchange.chunks), exchange.noted.get("content-encoding", ""))
             return read_answer(exchange.api, body)
@@ -99,6 +106,9 @@ def _fact(sent: Sent, exchange: Exchange, answer: Answer, outcome: trace.Outcome
     fields: Json = answer.fields | {"provider": exchange.api.provider, "requested_model": sent.model}
     fields["request_id"] = request_id
     first = exchange.first_chunk if outcome.status == "ok" else None
+    usage = None
+    with suppress(values.Malformed):
+        usage = values.usage(fields)
     return trace.InvocationTelemetry(
         capture=sent.capture,
         timing=trace.Timing(exchange.start, exchange.end, first and max(0, first - exchange.start) // 10**6),
@@ -106,6 +116,6 @@ def _fact(sent: Sent, exchange: Exchange, answer: Answer, outcome: trace.Outcome
         operation=trace.Operation(exchange.api.operation),
         model=values.model(fields),
         response=values.response(fields),
-        usage=values.usage(fields),
+        usage=usage,
         outcome=outcome,
     )

@@ -9,8 +9,9 @@ from typing import Any
 
 import httpx2
 
-from gitplus.capture.exposure.formats import Api, Json, api_at
+from gitplus.capture.exposure.formats import Api, api_at
 from gitplus.capture.harness.tapping import upstream_url
+from gitplus.capture.shapes import Json
 from gitplus.otlp.http import Receive, Send
 
 MAX_RECORDED_BYTES = 64 * 2**20

@@ -8,7 +8,8 @@ import msgspec
 
 from gitplus.capture.dialects import values
 from gitplus.capture.dialects.vocabulary import Fields
-from gitplus.capture.transcripts.parser import Head, Parser, mapping_of, milliseconds, objects_in, text_of
+from gitplus.capture.shapes import table, tables
+from gitplus.capture.transcripts.parser import Head, Parser, milliseconds, text_of
 from gitplus.privacy.labels import error_class, identifier, label
 from gitplus.records.trace import Attempt, InvocationTelemetry, Sighting
 
@@ -82,12 +83,12 @@ class ClaudeCode(Parser):
             case "user", _:
                 self.failures.clear()  # A call that was given up lends its attempts to no other.
                 return [*self.pause(), *self._results(row)]
-            case "attachment", _ if mapping_of(row.attachment).get("type") == "model_call":
+            case "attachment", _ if table(row.attachment).get("type") == "model_call":
                 return self._errand(row)
             case "api-request", _:
                 self.request = identifier(row.id), milliseconds(row.timestamp)
             case "system", "api_error" if len(self.failures) < values.MAX_ATTEMPTS - 1:
-                self.failures.append(error_class(mapping_of(row.error).get("status")))
+                self.failures.append(error_class(table(row.error).get("status")))
             case "system", "compact_boundary":
                 fields = _agent(row)
                 names = {"trigger": "reason", "preTokens": "before_tokens", "postTokens": "after_tokens"}
@@ -100,7 +101,7 @@ class ClaudeCode(Parser):
         return [*told]
 
     def _answer(self, row: Row) -> list[Sighting]:
-        message, at = mapping_of(row.message), milliseconds(row.timestamp)
+        message, at = table(row.message), milliseconds(row.timestamp)
         fields = _agent(row) | {"provider": "anthropic", "request_id": row.request_id}
         fields["requested_model"] = row.requested_model
         if row.is_api_error_message:
@@ -112,7 +113,7 @@ class ClaudeCode(Parser):
             fields |= _usage(message.get("usage"))
         call = self.call(fields, self.request[1] if row.request_ref == self.request[0] else None, at)
         by = (call.response.request_id or call.response.id) if call.response else None
-        for block in objects_in(message.get("content")):
+        for block in tables(message.get("content")):
             if block.get("type") == "tool_use":
                 self.ask(block.get("id"), block.get("name"), at, by)
         done = []
@@ -128,8 +129,8 @@ class ClaudeCode(Parser):
 
     def _errand(self, row: Row) -> list[Sighting]:
         """A call outside the conversation, as for a compaction: one row for what was sent, and one for what came."""
-        self.errand_model = label(mapping_of(row.attachment.get("sent")).get("model")) or self.errand_model
-        came = mapping_of(row.attachment.get("came"))
+        self.errand_model = label(table(row.attachment.get("sent")).get("model")) or self.errand_model
+        came = table(row.attachment.get("came"))
         fields = _usage(came.get("usage")) | {"provider": "anthropic", "requested_model": self.errand_model or ""}
         values.take(fields, came, {"requestId": "request_id", "stop_reason": "finish"})
         call = self.call(fields, None, milliseconds(row.timestamp))
@@ -144,7 +145,7 @@ class ClaudeCode(Parser):
     def _inner_calls(self, row: Row, message: dict[str, Any], at: int | None) -> list[InvocationTelemetry]:
         """They have no id of their own, so they get the answer's and their place in it."""
         calls = []
-        for place, step in enumerate(objects_in(mapping_of(message.get("usage")).get("iterations")), 1):
+        for place, step in enumerate(tables(table(message.get("usage")).get("iterations")), 1):
             if step.get("type") in _INNER_CALLS:
                 names = {"provider": "anthropic", "response_id": f"{message.get('id')}#{place}"}
                 fields = _agent(row) | names | _usage(step)
@@ -154,7 +155,7 @@ class ClaudeCode(Parser):
 
     def _results(self, row: Row) -> list[Sighting]:
         found = []
-        for block in objects_in(mapping_of(row.message).get("content")):
+        for block in tables(table(row.message).get("content")):
             if block.get("type") == "tool_result":
                 body, failed = text_of(block.get("content")), bool(block.get("is_error"))
                 fields = _agent(row)
@@ -178,8 +179,8 @@ def _usage(usage: object) -> Fields:
     """`input_tokens` leaves cached tokens out."""
     fields: Fields = {"success": True}
     values.take(fields, usage, _COUNTS)
-    values.take(fields, mapping_of(usage).get("cache_creation"), {"ephemeral_1h_input_tokens": "cache_write_1h"})
-    values.take(fields, mapping_of(usage).get("output_tokens_details"), {"thinking_tokens": "reasoning"})
+    values.take(fields, table(usage).get("cache_creation"), {"ephemeral_1h_input_tokens": "cache_write_1h"})
+    values.take(fields, table(usage).get("output_tokens_details"), {"thinking_tokens": "reasoning"})
     values.add_tokens(fields, "input", "cache_read", "cache_write")
     return fields
 

@@ -12,7 +12,8 @@ import msgspec
 from gitplus.capture.dialects import codex as dialect
 from gitplus.capture.dialects import values
 from gitplus.capture.dialects.vocabulary import Fields
-from gitplus.capture.transcripts.parser import Head, Parser, mapping_of, milliseconds, text_of
+from gitplus.capture.shapes import table
+from gitplus.capture.transcripts.parser import Head, Parser, milliseconds, text_of
 from gitplus.privacy.labels import identifier, label
 from gitplus.records import ids
 from gitplus.records.trace import Sighting, ToolOperation
@@ -73,13 +74,11 @@ def head(rows: Iterable[Row]) -> Head | None:
     meta, started = row.payload, milliseconds(row.timestamp)
     if row.type != "session_meta" or not isinstance(meta, Payload) or not isinstance(meta.id, str) or not started:
         return None
-    return Head(
-        "codex", meta.id, _parent(meta), started, str(meta.cwd or ""), label(mapping_of(meta.git).get("branch"))
-    )
+    return Head("codex", meta.id, _parent(meta), started, str(meta.cwd or ""), label(table(meta.git).get("branch")))
 
 
 def _parent(meta: Payload) -> str | None:
-    spawn = mapping_of(mapping_of(mapping_of(meta.source).get("subagent")).get("thread_spawn"))
+    spawn = table(table(table(meta.source).get("subagent")).get("thread_spawn"))
     names = (meta.session_id, meta.parent_thread_id, spawn.get("parent_thread_id"))
     return next((name for name in names if isinstance(name, str) and name != meta.id), None)
 
@@ -117,7 +116,7 @@ class Codex(Parser):
         if kind == "turn_context" or kind in _TURN_STARTS:
             self._turn(kind, told)
         elif kind == "token_count":
-            return self._running_total(mapping_of(told.info), at)
+            return self._running_total(table(told.info), at)
         return [] if self.copy else self._own(kind, told, at)
 
     def pause(self) -> list[Sighting]:
@@ -178,7 +177,7 @@ class Codex(Parser):
 
     def _running_total(self, info: dict[str, Any], at: int | None) -> list[Sighting]:
         """It tells of a call only if it moved, and no usage record told of that call."""
-        totals = mapping_of(info.get("total_token_usage"))
+        totals = table(info.get("total_token_usage"))
         if not totals:
             return []
         before, self.total = self.total, sum(values.tokens(totals, name) or 0 for name in _COUNTS)

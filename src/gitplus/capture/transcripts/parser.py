@@ -7,6 +7,7 @@ import msgspec
 
 from gitplus.capture.dialects import values
 from gitplus.capture.dialects.vocabulary import Fields
+from gitplus.capture.shapes import tables
 from gitplus.privacy.labels import error_class, identifier, label
 from gitplus.records import trace
 from gitplus.records.trace import Sighting
@@ -106,19 +107,9 @@ def milliseconds(timestamp: object) -> int | None:
     return found if 0 < found * _MILLISECOND < 2**63 else None
 
 
-def mapping_of(value: object) -> dict[str, Any]:
-    """`value` if it is a JSON object, else an empty one."""
-    return value if isinstance(value, dict) else {}
-
-
-def objects_in(value: object) -> list[dict[str, Any]]:
-    """The objects in `value`, if it is a JSON array."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def text_of(content: object) -> str:
     """A tool's result, whether it is one text or a list of blocks."""
-    return content if isinstance(content, str) else "".join(str(block.get("text", "")) for block in objects_in(content))
+    return content if isinstance(content, str) else "".join(str(block.get("text", "")) for block in tables(content))
 
 
 def _outcome(fields: Fields) -> trace.Outcome | None:

@@ -1,7 +1,8 @@
 """Anthropic's Messages API."""
 
 from gitplus.capture.dialects.values import count
-from gitplus.capture.exposure.formats.base import Answer, Api, Json, Prompt, blocks, table, tables, tool_names
+from gitplus.capture.exposure.formats.base import Answer, Api, Prompt, blocks, tool_names
+from gitplus.capture.shapes import Json, table, tables
 
 
 class Anthropic(Api):

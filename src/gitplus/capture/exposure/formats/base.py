@@ -1,18 +1,14 @@
 """What a model request and its reply say, whichever API carried them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import msgspec
-
+from gitplus.capture.shapes import Json, strings, table, tables
 from gitplus.records.trace import Unseen
 
-Json = dict[str, Any]
 Placement = Literal["system", "developer", "user", "tool", "assistant"]
-_ROLES: dict[object, Placement] = {
+_ROLES: dict[str, Placement] = {
     "system": "system",
     "developer": "developer",
     "tool": "tool",
@@ -44,7 +40,7 @@ class Prompt:
 
     def say(self, role: object, text: object) -> None:
         if isinstance(text, str) and text:
-            self.pieces.append(Piece(_ROLES.get(role, "user"), text))
+            self.pieces.append(Piece(_ROLES.get(str(role), "user"), text))
 
     def ask(self, call: object, arguments: object) -> None:
         """A tool call. What it wrote into a file is in the request as much as what it read."""
@@ -99,15 +95,6 @@ class Api(ABC):
         """Read a whole response, or the next event of a stream."""
 
 
-def table(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: object) -> list[Json]:
-    """The objects in a list, or a lone one."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
-
-
 def blocks(content: object) -> list[Json]:
     """Content as a list of blocks. Plain text is short for one text block."""
     return [{"type": "text", "text": content}] if isinstance(content, str) else tables(content)
@@ -115,15 +102,3 @@ def blocks(content: object) -> list[Json]:
 
 def tool_names(tools: object) -> tuple[str, ...]:
     return tuple(sorted(str(table(tool.get("function") or tool).get("name")) for tool in tables(tools)))
-
-
-def strings(value: object) -> Iterator[str]:
-    """The texts in a value. A text that is JSON may be a file or may wrap one, so it counts both ways."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings(item)
-    elif isinstance(value, str) and value:
-        if value[0] in '{["' and "\n" not in value.rstrip():
-            with suppress(ValueError, msgspec.DecodeError):
-                yield from strings(msgspec.json.decode(value))
-        yield value

@@ -4,7 +4,8 @@ import re
 from base64 import urlsafe_b64decode
 from contextlib import suppress
 
-from gitplus.capture.exposure.formats.base import Answer, Api, Json, Prompt, table, tables, tool_names
+from gitplus.capture.exposure.formats.base import Answer, Api, Prompt, tool_names
+from gitplus.capture.shapes import Json, table, tables
 
 
 class Gemini(Api):

@@ -1,7 +1,8 @@
 """OpenAI's Chat Completions and Responses APIs, which most other providers and local servers speak too."""
 
 from gitplus.capture.dialects.values import count
-from gitplus.capture.exposure.formats.base import Answer, Api, Json, Prompt, blocks, table, tables, tool_names
+from gitplus.capture.exposure.formats.base import Answer, Api, Prompt, blocks, tool_names
+from gitplus.capture.shapes import Json, table, tables
 from gitplus.records.trace import Unseen
 
 _ATTACHMENTS = ("file", "image_url", "input_file", "input_image", "input_audio")

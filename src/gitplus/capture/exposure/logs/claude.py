@@ -1,13 +1,14 @@
 """Claude Code's raw API bodies: a file for each request that it sends, and an index line for each answer."""
 
-import json
+from contextlib import suppress
 from functools import partial
 
 from gitplus.capture.dialects.values import embedded_json
 from gitplus.capture.exposure.exposer import Exposer, Sent
-from gitplus.capture.exposure.formats import ANTHROPIC, Json, table
+from gitplus.capture.exposure.formats import ANTHROPIC
 from gitplus.capture.exposure.logs.pending import Pending
 from gitplus.capture.exposure.logs.taken import Taken
+from gitplus.capture.shapes import Json, parsed, table
 from gitplus.errors import BadInput
 from gitplus.privacy.labels import identifier, label
 from gitplus.records.trace import Answered
@@ -61,10 +62,12 @@ class ClaudeLog:
 
     def _ask(self, file: Taken) -> bool:
         try:
-            request = table(json.loads(file.data))
-        except ValueError:
+            request = table(parsed(file.data))
+        except BadInput:
             return False
-        session = embedded_json(table(request.get("metadata")).get("user_id")).get("session_id")
+        session = None
+        with suppress(BadInput):
+            session = table(parsed(str(table(request.get("metadata")).get("user_id")))).get("session_id")
         sent = Sent(self._pending.capture, file.written_at, label(session))
         self._pending.asked(file.path.name, file.data, sent, partial(ANTHROPIC.prompt, request))
         return True

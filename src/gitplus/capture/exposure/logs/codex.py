@@ -1,28 +1,30 @@
 """Codex's rollout trace: for each process, a folder with a log of events and compressed shards of their payloads."""
 
-import json
 import struct
 import sys
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from gitplus.capture.dialects.values import count
 from gitplus.capture.exposure.exposer import Exposer, Sent
-from gitplus.capture.exposure.formats import RESPONSES, Json, Prompt, table, tables
+from gitplus.capture.exposure.formats import RESPONSES, Prompt
 from gitplus.capture.exposure.logs.pending import Pending
 from gitplus.capture.exposure.logs.taken import Taken
+from gitplus.capture.shapes import Json, parsed, table, tables
 from gitplus.errors import BadInput
 from gitplus.privacy.labels import identifier, label
 from gitplus.records.trace import Answered
 
 if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdDecompressor
+    from compression.zstd import ZstdDecompressor, ZstdError
 else:
-    from backports.zstd import ZstdDecompressor
+    from backports.zstd import ZstdDecompressor, ZstdError
 
 _SIZES = struct.Struct("<HQ")  # Of a payload's id, and of its JSON.
+_ID = "raw_payload_id"
 _MAX_POLLS = 50  # An event is written before its payload is flushed, but not by much.
 
 
@@ -59,9 +61,13 @@ class _Shard:
         self._plain = b""
 
     def payloads(self) -> Iterator[tuple[str, bytes]]:
+        """Raises BadInput."""
         data = self.file.read()
         while data:
-            self._plain += self._frame.decompress(data)
+            try:
+                self._plain += self._frame.decompress(data)
+            except ZstdError:
+                raise BadInput("Codex's log of requests is damaged") from None
             data = self._frame.unused_data
             if self._frame.eof:
                 self._frame = ZstdDecompressor()
@@ -85,46 +91,58 @@ class _Bundle:
         self.ended = False
         self._exposer, self._pending = exposer, pending
         self._events: deque[Json] = deque()
-        self._payloads: dict[object, bytes] = {}
-        self._limits: dict[object, int | None] = {}
+        self._payloads: dict[str, bytes] = {}
+        self._limits: dict[str, int | None] = {}
         self._polls = 0
 
     def read(self, patient: bool) -> None:
-        self._events += [table(json.loads(line)) for log in self.logs for line in log.lines() if line]
+        for line in (line for log in self.logs for line in log.lines() if line.strip()):
+            with self._losing():
+                self._events.append(table(parsed(line)))
         for shard in self.shards:
-            self._payloads.update(shard.payloads())
+            with self._losing():
+                self._payloads.update(shard.payloads())
         while self._events:
             told = table(self._events[0].get("payload"))
-            names = {key: value["raw_payload_id"] for key, value in told.items() if "raw_payload_id" in table(value)}
+            names = {key: str(value[_ID]) for key, value in told.items() if _ID in table(value)}
             self._polls += 1
             if patient and self._polls < _MAX_POLLS and not all(name in self._payloads for name in names.values()):
                 return
             self._polls = 0
             bodies = {key: self._payloads.pop(name, b"") for key, name in names.items()}
-            self._hear(told, bodies, count(self._events.popleft().get("wall_time_unix_ms")) or 0)
+            with self._losing():
+                self._hear(told, bodies, count(self._events.popleft().get("wall_time_unix_ms")) or 0)
 
     def close(self) -> None:
         for file in (*self.logs, *(shard.file for shard in self.shards)):
             file.close()
 
+    @contextmanager
+    def _losing(self) -> Iterator[None]:
+        """What cannot be read costs only itself."""
+        try:
+            yield
+        except BadInput as error:
+            self._exposer.lose(error)
+
     def _hear(self, told: Json, bodies: dict[str, bytes], milliseconds: int) -> None:
         call = str(told.get("inference_call_id"))
         match told.get("type"):
             case "protocol_event_observed" if told.get("event_type") == "turn_started":
-                started = table(json.loads(bodies.get("event_payload") or "{}"))
+                started = table(parsed(bodies.get("event_payload") or "{}"))
                 # Codex reports its window less the share that it keeps for output.
-                self._limits[started.get("turn_id")] = count(started.get("model_context_window"))
+                self._limits[str(started.get("turn_id"))] = count(started.get("model_context_window"))
             case "inference_started" if not bodies.get("request_payload"):
-                self._exposer.lose(BadInput("Codex logged a request in a form that this version cannot read"))
+                raise BadInput("Codex logged a request in a form that this version cannot read")
             case "inference_started":
                 sent = Sent(self._pending.capture, (milliseconds + 1) * 10**6, label(told.get("thread_id")))
-                sent.input_limit = self._limits.get(told.get("codex_turn_id"))
+                sent.input_limit = self._limits.get(str(told.get("codex_turn_id")))
                 parts = tables(table(told.get("prepared_prompt_payload")).get("parts"))
-                items = [self._payloads.get(part.get("raw_payload_id")) for part in parts]
+                items = [self._payloads.get(str(part.get(_ID))) for part in parts]
                 body = bodies["request_payload"]
                 self._pending.asked(call, body, sent, partial(_prompt, body, items))
             case "inference_completed":
-                usage = table(table(json.loads(bodies.get("response_payload") or "{}")).get("token_usage"))
+                usage = table(table(parsed(bodies.get("response_payload") or "{}")).get("token_usage"))
                 named = identifier(told.get("response_id")), identifier(told.get("upstream_request_id"))
                 counts = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
                 self._pending.answered(call, Answered(*named, *counts))
@@ -134,7 +152,7 @@ class _Bundle:
 
 def _prompt(body: bytes, items: list[bytes | None]) -> Prompt:
     """Over a WebSocket only what is new is sent, but the log has the items of the whole prompt as well."""
-    request = table(json.loads(body))
+    request = table(parsed(body))
     if request.get("previous_response_id") and items and all(items):
-        request |= {"previous_response_id": None, "input": [json.loads(item) for item in items if item]}
+        request |= {"previous_response_id": None, "input": [parsed(item) for item in items if item]}
     return RESPONSES.prompt(request)

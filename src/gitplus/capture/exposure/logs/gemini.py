@@ -1,11 +1,11 @@
 """Gemini CLI's `api_request` log record, which has the conversation but not the system instruction."""
 
-import json
 from functools import partial
 
 from gitplus.capture.dialects.gemini_cli import GeminiCli
 from gitplus.capture.exposure.exposer import Exposer, Sent
 from gitplus.capture.exposure.formats import GEMINI, Prompt
+from gitplus.capture.shapes import parsed
 from gitplus.otlp.signals import Export, Log
 from gitplus.privacy.labels import label
 from gitplus.records import trace
@@ -25,7 +25,7 @@ def read_export(exposer: Exposer, export: Export) -> None:
 
 def _prompt(text: str, log: Log) -> Prompt:
     """The record names no tools, but its `role` tells the conversation from the agent's errands just as well."""
-    prompt = GEMINI.prompt({"model": log.attributes.get("model"), "contents": json.loads(text)})
+    prompt = GEMINI.prompt({"model": log.attributes.get("model"), "contents": parsed(text)})
     prompt.tools = (str(log.attributes.get("role")),)
     prompt.unseen.add("system-prompt")
     return prompt
