@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
+import time
 import pytest
+from gitplus.git.repository import Repository
+from gitplus.links.arrivals import Arrival, Arrivals
 
 from tests.support import hooks
 from tests.support.pilot import Desk, Pilot
@@ -214,3 +217,14 @@ def test_a_plain_or_shallow_clone_says_that_records_are_not_fetched(desk, option
     assert "No recorded session" not in done.stdout
     clone.gitplus("sync")
     assert (linked(clone), writers(clone)) == ({"s": "recorded"}, {"agent": "s"})
+
+
+@pytest.mark.parametrize("expiry", ["never", "1.day.ago"])
+def test_moves_of_head_are_followed_after_old_reflog_entries_expire(desk, expiry):
+    desk.git("commit", "-q", "--allow-empty", "-m", "Old")
+    desk.now = int(time.time() * 1000)
+    desk.git("commit", "-q", "--allow-empty", "-m", "Lately")
+    arrivals = Arrivals(Repository.discover(desk.repo))
+    desk.git("reset", "-q", "HEAD~")
+    desk.git("reflog", "expire", f"--expire={expiry}", "--expire-unreachable=never", "HEAD")
+    assert (arrivals.moves(), arrivals.moves()) == ([Arrival(desk.git("rev-parse", "HEAD"))], [])
