@@ -45,6 +45,15 @@ def test_an_editor_that_waits_for_permission_writes_last(desk):
     assert writers(desk) == {"typed": "s?", "agent": "s"}
 
 
+@pytest.mark.parametrize(("path", "agents"), [("app.py", "s"), ("other.py", "s?")])
+def test_a_save_just_before_an_editor_writes_is_not_the_editors(desk, path, agents):
+    with Pilot(desk, "s") as pilot:
+        type_at(desk, [pilot], 1000, "earlier")
+        saves = ((5000, "typed", path), (200, "agent", "app.py"))
+        pilot.use("Edit", lambda: [type_at(desk, [pilot], *save) for save in saves])
+    assert writers(desk) | writers(desk, path) == {"earlier": None, "typed": "s?", "agent": agents}
+
+
 def test_arguments_tell_apart_lines_that_one_snapshot_caught_together(desk):
     with Pilot(desk, "s") as pilot:
         both = function("typed") + function("agent")

@@ -1,11 +1,14 @@
+import random
 from collections import Counter
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gitplus.links import strokes
 from gitplus.links.text import Text, pair
-from tests.support.simulation import simulate
+from tests.support import simulation
 
 files = st.lists(st.sampled_from([b"a", b"b", b"else:", b"", b"  return total", b"}"]), max_size=30).map(b"\n".join)
 
@@ -31,9 +34,25 @@ def test_any_bytes_can_be_read(text):
     assert all(stroke.marks for stroke in strokes.decode(b"git+lines/1 \n+ tool " + text.encode(), ""))
 
 
-def test_the_simulation(tmp_path):
-    """One short seed, in which a single line is over 1%. `python -m bench links` holds many to the real targets."""
-    tally = simulate(tmp_path / "home", seed=1, rounds=2)
-    assert min(tally["agents"], tally["person"]) > 20
-    assert tally["right"] >= 0.95 * tally["agents"]
-    assert tally["stolen"] + tally["base stolen"] <= 0.05 * tally["person"]
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """Made-up code in place of the standard library's, so that the simulation goes alike under every Python."""
+    rng, common = random.Random(1), ["", "", "    else:", "        return None", "    try:", "        raise", "    )"]
+
+    def line():
+        name, value = (rng.choice(["count", "item", "path", "size"]) + str(rng.randrange(400)) for _ in range(2))
+        return rng.choice([rng.choice(common), f"    if {name}:", f"    {name} = self.convert({value}, strict=True)"])
+
+    for number in range(100):  # With few, the person retypes what an agent wrote.
+        (tmp_path / f"module{number}.py").write_text("".join(f"{line()}\n" for _ in range(600)))
+    monkeypatch.setattr(simulation, "sysconfig", SimpleNamespace(get_path=lambda name: tmp_path))
+
+
+@pytest.mark.parametrize(("quoted", "right"), [(True, 0.98), (False, 0.95)])
+def test_the_simulation(tmp_path, library, quoted, right):
+    """One short seed, in which one line of the person's is over the target. `python -m bench links` has many."""
+    tally = simulation.simulate(tmp_path / "home", seed=1, rounds=2, quoted=quoted)
+    assert min(tally["agents"], tally["person"]) > 40
+    assert tally["right"] >= right * tally["agents"]
+    assert (tally["wrong"], tally["stolen"]) == (0, 0)
+    assert tally["base stolen"] <= 0.005 * tally["base"]

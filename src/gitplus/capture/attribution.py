@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from gitplus.audit.sightings import interval, own_span
 from gitplus.capture.selection import only_reads
+from gitplus.links.timing import CLOCK_STEP
 from gitplus.records.trace import Reference, ToolOperation
 
 # A sub-agent's tool calls are reported themselves, and lie inside the call that started it.
 _DELEGATES = re.compile(r"task|agent|(invoke|spawn|wait)_agent", re.IGNORECASE).fullmatch
-_CLOCK_STEP = 15_000_000  # A file's time comes from a clock that ticks every 4 to 10 ms.
+_CLOCK_STEP = CLOCK_STEP * 10**6
 _REMEMBERED = 256
 
 

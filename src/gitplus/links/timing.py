@@ -12,11 +12,13 @@ from typing import NamedTuple
 from gitplus.links.strokes import DOUBT, RUN, SPELLED, TOOL
 from gitplus.links.words import Words
 
+CLOCK_STEP = 15
+"""A file's time comes from a clock that ticks every 4 to 10 ms."""
+
 _EDITS_ONE = re.compile(
     r"(multi|notebook)?_?edit(_file)?|write(_file)?|create(_file)?|(str_)?replace(_\w*edit\w*)?", re.IGNORECASE
 ).fullmatch
 _PATCHES = re.compile(r"(apply_?)?patch", re.IGNORECASE).fullmatch
-_CLOCK_STEP = 15  # A file's time comes from a clock that ticks every 4 to 10 ms.
 _INSTANT = 150
 _EDGE = 500  # A command writes as it starts, or as it ends. In between, it is as likely to be the person.
 _NEARBY = 300_000
@@ -107,7 +109,7 @@ class Signals:
         moments, spans = [edit.moment for edit in ordered], []
         for key, call in list(self.calls.items()):
             start = call.start if call.start < call.end else call.end - _EDGE  # Only its end was reported.
-            first, last = bisect_left(moments, start - _CLOCK_STEP), bisect_right(moments, call.end + _CLOCK_STEP)
+            first, last = bisect_left(moments, start - CLOCK_STEP), bisect_right(moments, call.end + CLOCK_STEP)
             overwritten = [edit for edit in ordered[last : last + 8] if edit.since <= call.end]
             words = self.words.get(key)
             for edit in (*ordered[first:last], *overwritten):
@@ -124,6 +126,8 @@ def _own(key: Hashable, call: Call, found: list[Edit], busy: set[Edit]) -> list[
     if _is_editor(call):  # It may have waited long for permission, and wrote last.
         found = named if quoted else found
         own = [edit for edit in found if call.end - edit.moment <= _EDGE] or found[-1:]
+        if not quoted and _EDITS_ONE(call.tool):  # Nothing says which file, or how much of it.
+            return own[-1:] if len({edit.path for edit in own}) == 1 else []
         own = [edit for edit in own if edit not in busy] or own
         return [] if len({edit.path for edit in own}) > 1 and _EDITS_ONE(call.tool) else own
     instant = call.end - call.start <= _INSTANT
