@@ -7,6 +7,7 @@ import msgspec
 from hypothesis import strategies as st
 
 from gitplus.records.payload import Stamper, decode
+from tests.support.mutation import mutated
 
 ODD = [-1, 2**53, 2**64, 0.5, 1e999, "", "\0", "\ud83d", "9" * 5000, "[" * 5000, "\n", "0001-01-01T00:00:00"]
 values = st.recursive(
@@ -38,14 +39,8 @@ def bent(draw, document):
     return document
 
 
-@st.composite
-def torn(draw, data):
-    """A few stretches of bytes are replaced."""
-    rng = draw(st.randoms(use_true_random=True))
-    for patch in draw(st.lists(st.binary(max_size=4) | st.sampled_from([b"\n", b'"', b"[" * 2000]), max_size=3)):
-        start = rng.randint(0, len(data))
-        data = data[:start] + patch + data[start + rng.choice([0, 1, 20, len(data)]) :]
-    return data
+def torn(data):
+    return mutated(st.just(data), [b"\n", b'"', b"[" * 2000])
 
 
 def as_lines(rows):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from gitplus import __version__
 from gitplus.audit.documents import Json
 from gitplus.links.answers import Account, Answer, Line
-from gitplus.links.documents import link_document
+from gitplus.links.documents import link_document, printable
 from gitplus.links.why import Why
 from gitplus.records import ids
 from gitplus.records.document import known
@@ -28,7 +28,7 @@ def trace_record(why: Why, answer: Answer) -> Json:
         vcs={"type": "git", "revision": answer.revision} if answer.revision else None,
         tool={"name": "gitplus", "version": __version__},
         files=[
-            {"path": os.fsencode(file.path or "").decode(errors="replace"), "conversations": conversations}
+            {"path": printable(file.path or ""), "conversations": conversations}
             for file, lines in files
             if (conversations := list(_conversations(file, lines)))
         ],
@@ -73,4 +73,6 @@ def _models(account: Account) -> dict[str | None, str]:
         if row.call and (model := row.call.fact.model) and (name := model.response or model.requested):
             whole = f"{model.provider}/{name}" if model.provider and "/" not in name else name
             found[row.first.record] = whole[:_MAX_MODEL_ID]
-    return found | {None: names.pop()} if len(names := set(found.values())) == 1 else found
+    if len(names := set(found.values())) == 1:
+        found[None] = names.pop()
+    return found

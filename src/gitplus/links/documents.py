@@ -11,7 +11,7 @@ def answer_document(answer: Answer) -> Json:
         sessions=[account_document(account) for account in answer.sessions],
         possible=[account_document(account) for account in answer.possible],
         revision=answer.revision,
-        path=answer.path and _text(answer.path),
+        path=answer.path and printable(answer.path),
         commits=[commit_document(linked) for linked in answer.commits],
         lines=[line_document(line) for line in answer.lines] if answer.path else None,
     )
@@ -42,7 +42,7 @@ def link_document(link: Link) -> Json:
         doubts=[{"kind": doubt, "text": doubt.sentence} for doubt in Doubt if doubt in link.doubts] or None,
         linesAdded=link.added.total() if counted else None,
         linesRemoved=link.removed.total() or None,
-        paths=[_text(path) for path in sorted({*link.added, *link.removed})] or None,
+        paths=[printable(path) for path in sorted({*link.added, *link.removed})] or None,
     )
 
 
@@ -82,5 +82,6 @@ def _step(step: Step) -> Json:
     )
 
 
-def _text(path: str) -> str:
+def printable(path: str) -> str:
+    """JSON cannot hold a path's bytes that are not UTF-8."""
     return path.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,6 +1,5 @@
 """Remembers edits before they are made, so that whatever happens they can be undone."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,8 +9,8 @@ from typing import TypeVar
 import msgspec
 
 from gitplus.capture.enable import edits, hook_files
-from gitplus.capture.hooks import channel
 from gitplus.errors import BadInput, GitPlusError, reason
+from gitplus.git.files import HeldFolder
 
 _S = TypeVar("_S", bound=msgspec.Struct)
 
@@ -36,14 +35,12 @@ class Report:
 def changing(path: Path, kind: type[_S]) -> Iterator[tuple[_S, Callable[[], None]]]:
     """The state in a file, under a lock, and a function that saves it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    held = channel.lock(str(path.parent))
-    try:
-        state = msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else kind()
+    with HeldFolder(path.parent):
+        try:
+            state = msgspec.json.decode(path.read_bytes(), type=kind) if path.exists() else kind()
+        except ValueError:
+            raise BadInput(f"{path} is damaged", "Delete it, then run `git+ enable`.") from None
         yield state, lambda: edits.write(path, msgspec.json.encode(state).decode())
-    except msgspec.DecodeError:
-        raise BadInput(f"{path} is damaged", "Delete it, then run `git+ enable`.") from None
-    finally:
-        os.close(held)
 
 
 def apply(path: Path, insert: edits.Insert, log: list[edits.Edit], base: Path, save: Callable[[], None]) -> None:

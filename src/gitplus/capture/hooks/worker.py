@@ -15,6 +15,7 @@ from gitplus.capture.recorder import Recorder
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import reason
 from gitplus.git import refs
+from gitplus.git.files import HeldFolder
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
 from gitplus.links import settling
@@ -46,13 +47,10 @@ def main(path: Path, folder: Path) -> None:
 
 def _next_turn(path: Path) -> list[Event]:
     """With nothing waiting, the channel goes, and the next hook starts another of us."""
-    held = channel.lock(str(path.parent))
-    try:
+    with HeldFolder(path.parent):
         if not (events := channel.receive(_PIPE, 0)):
             path.unlink(missing_ok=True)
         return events
-    finally:
-        os.close(held)
 
 
 def _record_turn(store: Store, events: list[Event]) -> list[str]:
