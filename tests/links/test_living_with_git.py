@@ -1,13 +1,13 @@
 """Links through what people do with Git. No hook is installed here."""
 
 import sys
+import time
 from pathlib import Path
 
-import time
 import pytest
+
 from gitplus.git.repository import Repository
 from gitplus.links.arrivals import Arrival, Arrivals
-
 from tests.support import hooks
 from tests.support.pilot import Desk, Pilot
 from tests.support.why import START, function, linked, writers
