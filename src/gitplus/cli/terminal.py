@@ -3,8 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from shutil import get_terminal_size
 
 import click
@@ -84,17 +84,3 @@ def fitted(lines: Iterable[str]) -> list[str]:
     """The lines of a table whose last column may be cut short."""
     room = width()
     return [line if len(bare := click.unstyle(line)) <= room else bare[: room - 1] + "…" for line in lines]
-
-
-@contextmanager
-def steps() -> Iterator[Callable[[str, int, int], None]]:
-    """Keep one line on a terminal's stderr that says which step is under way, and how far it is."""
-
-    def draw(text: str) -> None:
-        if sys.stderr.isatty():
-            click.echo(f"{text:<40}\r", err=True, nl=False)
-
-    try:
-        yield lambda step, done, total: draw(f"{step}: {done:,} of {total:,} refs" if total else step)
-    finally:
-        draw("")
