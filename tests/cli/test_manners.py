@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import signal
+import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -109,6 +111,10 @@ def test_ctrl_c_and_ctrl_d_at_a_question(sandbox, key, status):
         written = b""
         while b"[y/N]" not in written:
             written += os.read(terminal, 4096)
-        os.write(terminal, key)
-        assert process.wait(60) == status
+        for _ in range(30):  # Python misses a signal that comes between its prompt and its read.
+            os.write(terminal, key)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(2)
+                break
+        assert process.returncode == status
     assert not (sandbox.home / ".config").exists()
