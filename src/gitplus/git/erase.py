@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 from gitplus.errors import StorageError
 from gitplus.git.objects import id_lines
@@ -30,21 +31,32 @@ class Eraser:
         theirs = {name: held for name in self._theirs if doomed and not doomed.isdisjoint(held := self._ids(name))}
         loose = {oid: path for oid in unwanted if (path := self._repository.objects_dir / oid[:2] / oid[2:]).exists()}
         gone = unwanted.intersection([*loose, *(oid for held in (ours | theirs).values() for oid in held)])
-        graphs = list(self._repository.objects_dir.glob("info/commit-graph*")) if gone else []
-        for graph in graphs:  # `git fsck` fails if a graph names a commit that is gone.
-            discard(graph)
-        if ours or theirs:
-            kept = dict.fromkeys(oid for held in ours.values() for oid in held if oid not in unwanted)
-            self._shelf.replace(list(ours), id_lines(kept))
-        for name, held in theirs.items():
-            self._rewrite(name, [oid for oid in held if oid not in unwanted])
-        for path in loose.values():
-            path.unlink(missing_ok=True)
-        if graphs:
-            self._repository.ask("commit-graph", "write", "--reachable", "--no-progress")
+        with self._without_graph() if gone else nullcontext():
+            if ours or theirs:
+                kept = dict.fromkeys(oid for held in ours.values() for oid in held if oid not in unwanted)
+                self._shelf.replace(list(ours), id_lines(kept))
+            for name, held in theirs.items():
+                self._rewrite(name, [oid for oid in held if oid not in unwanted])
+            for path in loose.values():
+                path.unlink(missing_ok=True)
         if not self._shelf.sweep(_WRITE_SECONDS):  # A write that was killed may hold the same bytes.
             raise StorageError("Another process is stuck in a write", "End it, and run `git+ gc` to finish erasing.")
         return gone
+
+    def replace_ours(self, kept: Iterable[str]) -> None:
+        """Remove all that our packs hold but `kept`."""
+        with self._without_graph():
+            self._shelf.replace(list(self._ours), id_lines(kept))
+
+    @contextmanager
+    def _without_graph(self) -> Iterator[None]:
+        """`git fsck` fails if a commit graph names a commit that is gone."""
+        graphs = list(self._repository.objects_dir.glob("info/commit-graph*"))
+        for graph in graphs:
+            discard(graph)
+        yield
+        if graphs:
+            self._repository.ask("commit-graph", "write", "--reachable", "--no-progress")
 
     def _ids(self, name: str) -> list[str]:
         with suppress(FileNotFoundError):

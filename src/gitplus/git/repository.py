@@ -61,15 +61,19 @@ class Repository:
         _output(command, _without(_LOCATION + _OBJECT_LOCATION))
         return cls.discover(path)
 
+    @property
+    def home(self) -> Path:
+        """The main worktree, or a bare repository itself."""
+        return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
+
     def setting(self, name: str) -> str | None:
         """The value of a Git setting, named in lower case."""
         return self.config.get(name, [""])[-1] or None
 
     def path_setting(self, name: str) -> Path | None:
-        """A setting that names a path. A relative one starts at the main worktree, or at a bare repository."""
+        """A setting that names a path. A relative one starts at `home`."""
         value = self.setting(name)
-        base = self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
-        return (base / os.path.expanduser(value)).resolve() if value else None
+        return (self.home / os.path.expanduser(value)).resolve() if value else None
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         """Run a Git command and return its output. Raises StorageError with Git's own reason."""

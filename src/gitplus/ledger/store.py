@@ -7,6 +7,8 @@ from gitplus.errors import BadInput
 from gitplus.git.files import locks
 from gitplus.git.repository import NoRepository, Repository
 
+SETTING = "gitplus.store"
+
 
 @dataclass(frozen=True)
 class Store:
@@ -19,13 +21,18 @@ class Store:
     def open(cls, path: Path | None = None) -> "Store":
         """The store of the repository at `path`, or of the current one. A separate store is made on first use."""
         checkout = Repository.discover(path)
-        separate = checkout.path_setting("gitplus.store")
+        separate = checkout.path_setting(SETTING)
         return cls(checkout, _separate(checkout, separate) if separate else checkout)
 
     @property
     def state(self) -> Path:
         """The folder for derived state, all of which may be deleted."""
         return self.records.git_dir / "gitplus"
+
+    @property
+    def writers(self) -> Path:
+        """Each writer shares a lock on this folder, so that the records are not moved from under it."""
+        return self.records.objects_dir
 
 
 def _separate(checkout: Repository, path: Path) -> Repository:
@@ -38,7 +45,7 @@ def _separate(checkout: Repository, path: Path) -> Repository:
         found = None
     if found is None or found.git_dir != path:
         raise BadInput(
-            f"gitplus.store names {path}, which is not a bare Git repository",
+            f"{SETTING} names {path}, which is not a bare Git repository",
             "Point it at one, or at a folder that does not exist yet.",
         )
     return found

@@ -5,12 +5,13 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from gitplus.errors import StorageError
 from gitplus.git import loose, refs
+from gitplus.git.files import HeldFolder
 from gitplus.git.objects import identity
 from gitplus.git.pack import Pack, Stencils
 from gitplus.git.shelf import Shelf
@@ -56,6 +57,9 @@ class Writer:
         self._stencils: Stencils = {}
         self._lanes: dict[str, str] = {}
         self._membership: Membership | None = None
+        self._held = ExitStack()
+        with suppress(OSError):  # Some file systems have no locks.
+            self._held.enter_context(HeldFolder(store.writers, shared=True))
 
     @classmethod
     def open(cls, store: Store, say: Callable[[str], None], key: Path | None = None, *, lasting: bool = False) -> Self:
@@ -143,6 +147,7 @@ class Writer:
         try:
             self.close_lanes(self.written, last)
         finally:
+            self._held.close()
             self._updater.close()
             self.upkeep.finish()
 

@@ -18,6 +18,8 @@ from gitplus.context.snapshots import Snapshots
 from gitplus.errors import GitPlusError, reason
 from gitplus.ledger.store import Store
 from gitplus.records.document import Document
+from gitplus.team import relocating
+from gitplus.words import some
 
 _REPAIR = "Run `git+ enable`."
 _TRUST = {
@@ -46,6 +48,7 @@ def examine(store: Store) -> list[Finding]:
 
     checkout = store.checkout
     findings = [_tried("signing", lambda: probes.signing(store)), _tried("telemetry", probes.telemetry)]
+    findings.append(_store(store))
     if checkout.work_tree is None:
         return findings
     findings.append(_tried("work tree", lambda: _snapshot(store)))
@@ -91,6 +94,14 @@ def _tried(check: str, attempt: Callable[[], str]) -> Finding:
         return Finding(check, "wrong", f"{error.problem}.", error.remedy or None)
     except OSError as error:
         return Finding(check, "wrong", f"{error.filename or 'A file'}: {reason(error)}.")
+
+
+def _store(store: Store) -> Finding:
+    found = relocating.place(store)
+    if found.advice:
+        return Finding("records", "wrong" if found.left_behind else "note", found.advice)
+    where = "a store of their own" if found.separate else "this repository"
+    return Finding("records", "ok", f"{some(found.sessions, 'session')}, kept in {where}.")
 
 
 def _snapshot(store: Store) -> str:
