@@ -49,6 +49,11 @@ def fill(sandbox, sessions, records, seed=1):
     return names
 
 
+def calls_in(records):
+    """How many of a session's `records` are model calls."""
+    return records - 3 - (records - 3) // 4
+
+
 def _trace(rng, start_ms, count):
     now, trace_id, model = start_ms * 10**6, rng.randbytes(16).hex(), trace.Model(*rng.choice(_MODELS))
     semconv = trace.Semconv(trace.SEMCONV_PROFILE, "1.37.0")

@@ -1,10 +1,14 @@
 """What suites share: throw-away users, timing, and figures that know their target."""
 
+import re
 import statistics
+import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 from tests.support.sandbox import Sandbox
 
@@ -44,13 +48,30 @@ class Lab:
 
     def seconds(self, *actions, runs=11):
         """The median time of each action. They take turns, so that a noisy machine slows them alike."""
-        times = [[] for _ in actions]
+        return self.seconds_after(*((lambda: None, lambda _, action=action: action()) for action in actions), runs=runs)
+
+    def seconds_after(self, *pairs, runs):
+        """The same for pairs of a preparation, which is not timed, and an action that takes its result."""
+        times = [[] for _ in pairs]
         for _ in range(runs + 1):
-            for action, taken in zip(actions, times, strict=True):
+            for (prepare, action), taken in zip(pairs, times, strict=True):
+                prepared = prepare()
                 start = time.perf_counter()
-                action()
+                action(prepared)
                 taken.append(time.perf_counter() - start)
         return [statistics.median(taken[1:]) for taken in times]
+
+    def once(self, name, sandbox, *arguments):
+        """The time of one `git+` command, however long, and the peak memory of its own process."""
+        start, peak = time.perf_counter(), 0
+        with sandbox.start("git+", *arguments, stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                with suppress(OSError, TypeError):  # It has just ended.
+                    status = Path(f"/proc/{process.pid}/status").read_text()
+                    peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+                time.sleep(0.02)
+            assert process.returncode == 0, process.stderr.read()
+        return Figure(name, time.perf_counter() - start, "s", f"{peak / 1024:.0f} MiB")
 
     def against_python(self, name, sandbox, action, at_most=None, runs=11):
         """An action's time in bare interpreter starts."""
