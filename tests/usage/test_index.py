@@ -1,7 +1,10 @@
 """The index gives what reading every record gives, and a change costs only what it touched."""
 
 import random
+import shutil
+import sys
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 
@@ -10,7 +13,7 @@ from gitplus.audit.finding import all_sessions
 from gitplus.audit.index import Index
 from gitplus.audit.session import Reader, moment
 from gitplus.audit.usage import report
-from gitplus.ledger import entries, keys
+from gitplus.ledger import keys
 from gitplus.ledger.store import Store
 from gitplus.progress import watched
 from gitplus.records import ids
@@ -41,9 +44,32 @@ def test_sums_from_any_second_on_equal_those_of_the_calls_themselves(sandbox):
         for start in (0, 899, 900, 901, 7000, *seconds[:10], *(at + 1 for at in seconds[:10])):
             found = report(Index(reader), "model", datetime.fromtimestamp(NEW_YEAR + start, UTC)).total
             expected = totals.total([row for row in rows if moment(row) >= NEW_YEAR + start])
-            assert found.cost_usd == pytest.approx(expected.cost_usd, abs=1e-10)
-            found.cost_usd = expected.cost_usd
             assert found == expected
+
+
+def test_a_large_cost_is_the_exact_sum_of_its_calls(sandbox):
+    taken = random.Random(1).sample(range(10**8, 10**9), 400)
+    add(sandbox, "a", *(call(1000 * place, taken=count) for place, count in enumerate(taken)))
+    exact = sum(count * Decimal("0.0000025") + 100 * Decimal("0.00001") for count in taken)
+    assert (
+        sandbox.json("usage")["total"]["costUsd"] == sandbox.json("session", "show")["usage"]["costUsd"] == float(exact)
+    )
+
+
+@pytest.mark.parametrize("python", [sys.executable, shutil.which("false")])
+def test_other_processes_read_what_this_one_would_and_one_that_fails_costs_only_time(sandbox, monkeypatch, python):
+    for number in range(5):
+        add(sandbox, f"s{number}", call(number * 10), call(0))
+    store = Store.open(sandbox.repo)
+    alone = listed(sandbox), search(store, Query("gpt"))
+    shutil.rmtree(store.state)
+    monkeypatch.setattr("gitplus.audit.index._SESSIONS_A_PROCESS", 1)
+    monkeypatch.setattr("gitplus.search.index._REFS_A_PROCESS", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    if python == sys.executable:
+        monkeypatch.setattr("gitplus.ledger.entries.Entry.of", None)  # Nothing may be read here.
+    monkeypatch.setattr("sys.executable", python)
+    assert (listed(sandbox), search(store, Query("gpt"))) == alone
 
 
 def test_days_are_right_in_a_zone_that_is_three_quarters_of_an_hour_off(sandbox):
@@ -89,7 +115,7 @@ def test_a_checkpoint_that_names_a_missing_head_shows_in_the_list(sandbox):
         assert (read, found["a"].problems) == expected
 
 
-def test_scrubbing_leaves_no_byte_of_a_session_and_keeps_the_others(sandbox):
+def test_a_redaction_leaves_no_byte_of_its_session_in_an_index_and_keeps_the_others(sandbox):
     for number in range(12):
         add(sandbox, f"s{number}", call(10 * number, "zebrafish" if number == 5 else f"model{number}"))
     store = Store.open(sandbox.repo)
@@ -97,8 +123,7 @@ def test_scrubbing_leaves_no_byte_of_a_session_and_keeps_the_others(sandbox):
     assert search(store, Query("zebrafish")).total == 1
     files = [file for name in ("audit", "search") for file in store.state.glob(f"{name}-*.sqlite")]
     assert [b"zebrafish" in file.read_bytes() for file in files] == [True, True]
-    for file in store.state.glob("*.sqlite"):
-        entries.scrub(file, ["s5"])
+    sandbox.gitplus("redact", "--session", "s5", "--reason", "a mistake")
     assert not any(b"ebrafish" in file.read_bytes() for file in store.state.glob("*.sqlite*"))
     found, read = listed(sandbox)
     assert (len(found), read, search(store, Query("model")).total) == (12, 1, 11)

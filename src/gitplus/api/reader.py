@@ -6,8 +6,9 @@ from typing import Literal
 
 from gitplus.api.arguments import Place, When, moment, open_store
 from gitplus.audit import projection
+from gitplus.audit.entry import Summary
 from gitplus.audit.finding import find_session
-from gitplus.audit.index import Index, Summary
+from gitplus.audit.index import Index
 from gitplus.audit.prices import Cost
 from gitplus.audit.session import Reader
 from gitplus.audit.sightings import duration, interval

@@ -97,6 +97,14 @@ def remember_redacted(database: sqlite3.Connection, session: str, sightings: Ite
     database.executemany("INSERT INTO redacted VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
+def places(database: sqlite3.Connection) -> dict[str, set[int]]:
+    """For each session that has copies, their places in its `projection.invocations`."""
+    found: dict[str, set[int]] = {}
+    for session, place in database.execute("SELECT session, place FROM copies"):
+        found.setdefault(session, set()).add(place)
+    return found
+
+
 def has_transcript(database: sqlite3.Connection, session: str) -> bool:
     """Whether any of a session's calls was read from a transcript."""
     return bool(database.execute("SELECT 1 FROM keys WHERE session = ? AND NOT live", [session]).fetchone())

@@ -6,23 +6,23 @@ from typing import TypeVar
 
 import msgspec
 
-from gitplus.audit import copies, outcomes, rollup, totals
+from gitplus.audit import copies, entry, outcomes, rollup, totals
+from gitplus.audit.entry import Summary
 from gitplus.audit.finding import Heads, heads_of, newest_first
 from gitplus.audit.projection import RULES
-from gitplus.audit.session import Reader, Session, moment
+from gitplus.audit.session import Reader
 from gitplus.audit.totals import Totals
 from gitplus.ledger import checkpoints, entries
 from gitplus.ledger.derived import Derived
 from gitplus.ledger.entries import Entries, Entry
+from gitplus.parallel import spread
 from gitplus.progress import step
 from gitplus.records import ids
-from gitplus.records.document import Document
 from gitplus.records.trace import InvocationTelemetry
-from gitplus.trust.verdicts import Verdict
 
 _T = TypeVar("_T")
 _PATIENCE = 3
-_PRICED_AT_ONCE = 100
+_PRICED_AT_ONCE = _SESSIONS_A_PROCESS = 100
 _TABLES = (*rollup.TABLES, *outcomes.TABLES, *copies.TABLES)
 # `prices` names those that a session's sums were made with. It is null when they must be made again.
 _SCHEMA = f"""-- rules {RULES}
@@ -42,20 +42,6 @@ CREATE TRIGGER IF NOT EXISTS uncopied AFTER DELETE ON copies BEGIN
     UPDATE sessions SET prices = NULL WHERE id = old.session;
 END
 """
-
-
-class Summary(Document):
-    """One line of `session list`. `usage` leaves out the calls of a transcript that another session holds."""
-
-    id: str
-    coverage: str
-    usage: Totals
-    problems: int
-    started_at: str | None = None
-    agent: str | None = None
-    branches: list[str] = msgspec.field(default_factory=list)
-    imported: bool = False
-    verdicts: list[Verdict] = msgspec.field(default_factory=list)
 
 
 class Index:
@@ -98,11 +84,11 @@ class Index:
             if (name := ids.name_of(ref)) in heads:  # A head that a checkpoint names may be missing.
                 keys[name] += "".join(sorted(oids.difference(heads[name])))
 
-        def read(names: list[str]) -> Iterator[Entry]:
+        def read(names: list[str]) -> Iterator[Entry[entry.Rows]]:
             database.execute(f"PRAGMA cache_size = -{32 * 1024}")
-            return (_entry(database, session) for session in reader.sessions(names))
+            return spread(entry.read, reader.store, names, _SESSIONS_A_PROCESS)
 
-        Entries(database, reader.membership).refresh("Reading sessions", keys, read, only=only)
+        Entries(database, reader.membership).refresh("Reading sessions", keys, read, entry.write, only=only)
 
     def _sum_up(self, database: sqlite3.Connection, names: list[str], state: int) -> None:
         with step("Pricing sessions", len(names)) as reached:
@@ -168,41 +154,3 @@ def _decoded(stored: bytes, kind: type[_T]) -> _T:
         return msgspec.json.decode(stored, type=kind)
     except msgspec.DecodeError:
         raise sqlite3.DatabaseError("a summary is damaged") from None
-
-
-def _entry(database: sqlite3.Connection, session: Session) -> Entry:
-    """The rows are made now, so that the session need not stay in memory until they are written."""
-    name, branches = session.id, session.work.branches
-    summary = Summary(
-        name,
-        session.coverage.level,
-        session.usage,
-        sum(problem.kind is not Verdict.REDACTED for problem in session.problems),
-        session.started_at,
-        session.agent,
-        branches,
-        session.imported,
-        sorted({problem.kind for problem in session.problems}),
-    )
-    started = ids.milliseconds_of(session.started_at or "")
-    row = [name, session.agent, next(iter(branches), None), summary.coverage == "complete", started and started // 1000]
-    calls, keys = [], list[copies.Key]()
-    for place, invocation in enumerate(session.projection.invocations):
-        if invocation.call and invocation.trust is Verdict.VERIFIED:
-            fact = invocation.call.fact
-            calls.append(rollup.Call(place, moment(invocation), fact.model, fact.usage, fact.outcome))
-            told = [seen.fact for seen in invocation.call.sightings if isinstance(seen.fact, InvocationTelemetry)]
-            keys += copies.keys(name, place, fact, told or [fact])
-    erased = (record.fact for record, verdict in session.judged if verdict is Verdict.REDACTED)
-    redacted = [fact for fact in erased if isinstance(fact, InvocationTelemetry)]
-    packed, evaluations, traces = rollup.packed(calls), session.work.evaluations, outcomes.traces(session)
-
-    def write() -> None:
-        values = [*row, msgspec.json.encode(summary)]
-        database.execute("INSERT INTO sessions VALUES (?, NULL, ?, ?, ?, ?, ?, NULL)", values)
-        rollup.remember(database, name, packed)
-        copies.remember(database, name, keys)
-        copies.remember_redacted(database, name, redacted)
-        outcomes.remember(database, name, evaluations, traces)
-
-    return Entry(session.judged, session.lasting, write)

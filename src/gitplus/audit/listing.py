@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from gitplus.audit.index import Index, Summary
+from gitplus.audit.entry import Summary
+from gitplus.audit.index import Index
 from gitplus.audit.session import Reader
 from gitplus.ledger.store import Store
 from gitplus.records import ids

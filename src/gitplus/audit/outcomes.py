@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from gitplus.audit.session import Session
+from gitplus.audit.totals import dollars
 from gitplus.ledger.derived import as_json
 from gitplus.records.document import Document
 from gitplus.records.session import OutcomeEvaluated
@@ -80,7 +81,7 @@ def returns(database: sqlite3.Connection, key: str, start: int) -> dict[str | No
     for group, rows in groups.items():
         costs = {session: cost for session, _, cost, _ in rows if cost is not None}
         accepted = Counter(session in costs for session, result, _, _ in rows if result == "accepted")
-        total = round(sum(costs.values()), 12) if costs else None
+        total = dollars(costs.values()) if costs else None
         found[group] = Returns(
             dict(sorted(Counter(result for _, result, _, _ in rows).items())),
             len({session for session, *_ in rows}),

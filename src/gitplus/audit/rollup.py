@@ -28,10 +28,12 @@ CREATE TABLE IF NOT EXISTS quarters {_COLUMNS};
 CREATE INDEX IF NOT EXISTS quarters_by_session ON quarters (session);
 """
 TABLES = ("calls", "quarters")
+# Costs are summed as whole millionths and the rest, which like counts is exact.
 _SUMS = f"""
 SELECT {{key}} AS grouping, sum(calls), {", ".join(f"sum({name})" for name in totals.TOKEN_FIELDS)},
-       round(sum(cost), 12), json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
-       json_group_array(DISTINCT model) FILTER (WHERE unpriced), sum(without_usage), sum(estimated)
+       sum(round(cost * 1e6)), json_group_array(DISTINCT price_source) FILTER (WHERE price_source NOTNULL),
+       json_group_array(DISTINCT model) FILTER (WHERE unpriced), sum(without_usage), sum(estimated),
+       sum(round(cost * 1e12) - round(cost * 1e6) * 1e6)
 FROM (SELECT * FROM quarters WHERE second >= ? UNION ALL SELECT * FROM edge) LEFT JOIN sessions ON id = session
 GROUP BY grouping ORDER BY grouping
 """
@@ -102,8 +104,9 @@ def sums(database: sqlite3.Connection, prices: Prices, key: str, start: int) -> 
         rows = _quarters(session, priced(database, session, prices), start)
         database.executemany(f"INSERT INTO edge {_VALUES}", rows)
     found = {}
-    for group, *values in database.execute(_SUMS.format(key=key), [start]):
+    for group, *values, rest in database.execute(_SUMS.format(key=key), [start]):
         values[1:6] = (None if count is None else int(count) for count in values[1:6])
+        values[6] = None if rest is None else (int(values[6]) * 10**6 + int(rest)) / totals.PICO
         values[7:9] = (sorted(msgspec.json.decode(names)) for names in values[7:9])
         found[group] = Totals(*values)
     return found

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from gitplus.audit.projection import RULES
 from gitplus.errors import StorageError
-from gitplus.ledger.entries import events_of
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.authority import fingerprint
@@ -15,7 +14,7 @@ from gitplus.trust.verdicts import Judged
 
 def basis(membership: Membership, signers: Collection[str]) -> str:
     """Changes with whatever, other than a new record, could change how a trace by these keys reads."""
-    return fingerprint(" ".join([str(RULES), membership.repo_id, *events_of(membership, signers)]).encode())
+    return fingerprint(" ".join([str(RULES), membership.repo_id, *membership.events_of(signers)]).encode())
 
 
 def current(judged: Judged, head: str | None, membership: Membership | None) -> tuple[str, SessionSummary] | None:

@@ -17,6 +17,7 @@ TOKEN_FIELDS = (
     "cache_write_input_tokens",
     "reasoning_output_tokens",
 )
+PICO = 10**12
 UNKNOWN_MODEL = "unknown model"
 
 
@@ -50,7 +51,7 @@ def summed(calls: Sequence[tuple[InvocationTelemetry, Cost | None, int]], invoca
     costs = [cost for _, cost, _ in calls if cost]
     totals = Totals(
         invocations=invocations or None,
-        cost_usd=round(sum(cost.usd for cost in costs), 12) if costs else None,
+        cost_usd=dollars(cost.usd for cost in costs) if costs else None,
         price_sources=sorted({cost.source for cost in costs}),
         unpriced_models=sorted({model_name(fact) for fact, cost, _ in calls if fact.usage and not cost}),
         without_usage=sum(count for fact, _, count in calls if lacks_usage(fact)),
@@ -59,6 +60,11 @@ def summed(calls: Sequence[tuple[InvocationTelemetry, Cost | None, int]], invoca
     for name in TOKEN_FIELDS:
         setattr(totals, name, known_sum(getattr(usage, name) for usage in usages))
     return totals
+
+
+def dollars(costs: Iterable[float]) -> float:
+    """The sum of costs that have 12 decimals, as decimals add: the same in any order, and in any other tool."""
+    return sum(round(cost * PICO) for cost in costs) / PICO
 
 
 def known_sum(counts: Iterable[int | None]) -> int | None:

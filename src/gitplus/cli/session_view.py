@@ -12,7 +12,7 @@ from gitplus.records import ids
 from gitplus.work.sessions import Work
 
 if TYPE_CHECKING:
-    from gitplus.audit.index import Summary
+    from gitplus.audit.entry import Summary
 
 _COVERAGE_STYLES = {"complete": GOOD, "unknown": DOUBT, "degraded": BAD}
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from gitplus.audit import usage
-from gitplus.audit.copied import copied
+from gitplus.audit.copies import places
 from gitplus.audit.finding import Heads, find_session, heads_of, newest_first, no_sessions
 from gitplus.audit.index import Index
 from gitplus.audit.listing import Filter, chosen
@@ -103,10 +103,11 @@ def _written_since(store: Store, heads: Heads, since: datetime) -> set[str]:
 
 def _read(store: Store, names: list[str], heads: Heads, wanted: Selection, tally: Exported) -> Iterator[Part]:
     with Reader(store) as reader:
-        copies = copied(index := Index(reader))
+        index = Index(reader)
+        copies = index.query(places)
         for name, session in zip(track("Exporting sessions", names), reader.sessions(names), strict=True):
             if session.trace_head and session.trace_head != heads.get(name, ("", ""))[1]:
-                heads, copies = heads_of(store), copied(index)  # It has grown since we asked.
+                heads, copies = heads_of(store), index.query(places)  # It has grown since we asked.
             if any(problem.kind.is_damage for problem in session.problems):
                 tally.damaged.append(name)
             part = _choose(session, copies.get(name, set()), wanted, tally)

@@ -10,6 +10,8 @@ from gitplus.git.repository import Repository
 
 MAX_OBJECT_BYTES = 2**20
 """Unless a reader asks for more, larger objects read as absent. No record is that large."""
+# A process that lasts would otherwise keep every pack mapped that it has read from.
+_FRUGALLY = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
 
 
 class Objects:
@@ -58,7 +60,7 @@ class Objects:
 
     def start(self) -> subprocess.Popen[bytes]:
         """Start Git now, so that it is ready by the first `get`."""
-        self._process = self._process or self._repository.spawn("cat-file", "--batch")
+        self._process = self._process or self._repository.spawn(*_FRUGALLY, "cat-file", "--batch")
         return self._process
 
     def expect(self, commit: str, *files: bytes) -> None:

@@ -6,13 +6,14 @@ the trust log at every call. Whatever is in doubt is walked again.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gitplus.errors import TooLarge
 from gitplus.git import refs
 from gitplus.git.reader import Objects
-from gitplus.ledger.history import ceiling, fold_membership, read_histories, verified, walk
+from gitplus.git.repository import Repository
+from gitplus.ledger.container import payload_name
+from gitplus.ledger.history import ceiling, fold_membership, open_record, read_histories, verified, walk
 from gitplus.ledger.marks_file import Entry, MarksFile
 from gitplus.ledger.store import Store
 from gitplus.progress import track
@@ -20,6 +21,7 @@ from gitplus.records import ids
 from gitplus.records.payload import Tombstone
 from gitplus.records.record import Record
 from gitplus.trust import tombstones
+from gitplus.trust.membership import Membership
 from gitplus.trust.tombstones import Fate, Mark
 
 _FEW = 64  # Up to this many new records are read one by one, on up to this many refs.
@@ -29,14 +31,15 @@ _FEW = 64  # Up to this many new records are read one by one, on up to this many
 class Removed:
     """`records` is keyed by hex id, and `content` by session or task, then record. `unread` refs could hide more.
 
-    `grounds` are the ids of all tombstones and of the trust log's head: while they stay, nothing more is removed.
+    `grounds` are, by session or task, the ids of its tombstones, of their signers' grants and revocations, and of what
+    they remove: while they stay, nothing more is removed there.
     """
 
     records: dict[str, Fate] = field(default_factory=dict)
     content: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     redacted: set[str] = field(default_factory=set)
     unread: set[str] = field(default_factory=set)
-    grounds: set[str] = field(default_factory=set)
+    grounds: dict[str, set[str]] = field(default_factory=dict)
 
     def forbids(self, name: str) -> bool:
         """Whether bytes with this qualified id or render digest must not be stored. In doubt, none may be."""
@@ -60,9 +63,8 @@ def removed(store: Store, name: str | None = None, read: Mapping[str, Sequence[R
             membership = fold_membership(records, objects, genesis, refs.read(records, ids.TRUST_LOG_REF))
             if not membership.founded or any(entry.form == "missing" for entry in membership.log):
                 result.unread.add(ids.TRUST_LOG_REF)
-            result.grounds = {membership.head or genesis, *(mark.oid for marks in marked.values() for mark in marks)}
             for ref, marks in marked.items():
-                _count(result, ref, marks, list(tombstones.counted(marks, membership)))
+                _count(result, ref, marks, membership)
     return result
 
 
@@ -96,8 +98,11 @@ def _look(
     return entries, {ref for ref, (_, whole) in fresh.items() if not whole}
 
 
-def _count(result: Removed, ref: str, marks: Sequence[Mark], counted: list[tuple[tombstones.Target, Fate]]) -> None:
-    for target, fate in counted:
+def _count(result: Removed, ref: str, marks: Sequence[Mark], membership: Membership) -> None:
+    grounds = result.grounds.setdefault(ids.name_of(ref), set())
+    grounds.update((mark.oid for mark in marks), membership.events_of({key for mark in marks for key in mark.signers}))
+    for target, fate in tombstones.counted(marks, membership):
+        grounds.add(target.oid)
         result.records[target.oid] = fate
         if target.objects:
             result.content.setdefault(ids.name_of(ref), {})[target.oid] = target.objects
@@ -115,7 +120,7 @@ def _refresh(
     for ref, head in stale.items():
         if (history := read.get(ref)) and history[-1].oid == head:
             fresh[ref] = _scan(ref, head, history)
-        elif len(stale) <= _FEW and ref in kept and _only_grew(objects, ref, kept[ref].head, head):
+        elif len(stale) <= _FEW and ref in kept and _only_grew(store.records, objects, ref, kept[ref], head):
             fresh[ref] = Entry(head, kept[ref].marks), True
     left = {ref: head for ref, head in stale.items() if ref not in fresh}
     for _, (ref, walked) in zip(
@@ -125,12 +130,22 @@ def _refresh(
     return fresh
 
 
-def _only_grew(objects: Objects, ref: str, old: str, new: str) -> bool:
-    """Whether a few records, none of them a tombstone, were added in a line after `old`."""
-    with suppress(TooLarge):
-        added = walk(objects, ref, new, ("", _FEW), [old])
-        return all(r.form == "record" and len(r.parents) == 1 and not isinstance(r.fact, Tombstone) for r in added)
-    return False
+def _only_grew(records: Repository, objects: Objects, ref: str, kept: Entry, new: str) -> bool:
+    """Whether records were only added, none a tombstone. One that was joined in could be named by an older one."""
+    try:
+        added = walk(objects, ref, new, ("", _FEW), [kept.head])
+    except TooLarge:
+        if records.ask("merge-base", "--is-ancestor", kept.head, new) is None:
+            return False
+        if (listed := records.ask("rev-list", new, f"^{kept.head}")) is None:
+            return False
+        with Objects(records) as many:
+            many.preload(listed.split(), "--no-walk")
+            added = [open_record(many, payload_name(ref), oid) for oid in listed.split()]
+    if kept.marks and any(len(record.parents) != 1 for record in added):
+        return False
+    whole = all(record.form == "record" and not isinstance(record.fact, Tombstone) for record in added)
+    return whole and any(kept.head in record.parents for record in added)
 
 
 def _scan(ref: str, head: str, history: Sequence[Record]) -> tuple[Entry, bool]:

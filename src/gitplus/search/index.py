@@ -1,8 +1,7 @@
 """Keeps the search index level with the refs. A ref is read again when it, its content or the authority changes."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from gitplus.git.reader import kinds
@@ -10,6 +9,7 @@ from gitplus.ledger import entries
 from gitplus.ledger.derived import Derived
 from gitplus.ledger.entries import Entries, Entry
 from gitplus.ledger.store import Store
+from gitplus.parallel import spread
 from gitplus.records import ids
 from gitplus.search import words
 from gitplus.work.reading import Refs
@@ -17,6 +17,8 @@ from gitplus.work.reading import Refs
 if TYPE_CHECKING:
     from gitplus.search.harvest import Found
     from gitplus.search.terms import Term
+
+    _Harvest = tuple[dict[Term, Found], set[str]]
 
 _T = TypeVar("_T")
 
@@ -36,6 +38,7 @@ END
 """
 _NAMES = ("path", "tool", "model", "error")
 _PATIENCE = 3
+_REFS_A_PROCESS = 300
 
 
 def query(store: Store, work: Callable[[sqlite3.Connection], _T]) -> _T:
@@ -47,7 +50,8 @@ def query(store: Store, work: Callable[[sqlite3.Connection], _T]) -> _T:
         awaited = database.execute("SELECT ref, oid FROM awaited").fetchall()
         arrived = kinds(store.checkout, {oid for _, oid in awaited})
         kept.forget({ref for ref, oid in awaited if oid in arrived})
-        kept.refresh("Indexing", {ref: current.key(ref) for ref in current.heads}, partial(_read, database, current))
+        keys = {ref: current.key(ref) for ref in current.heads}
+        kept.refresh("Indexing", keys, lambda stale: spread(_read, current, stale, _REFS_A_PROCESS), _remember)
         database.execute("BEGIN")  # One state for all that `work` asks.
         return work(database)
 
@@ -55,16 +59,16 @@ def query(store: Store, work: Callable[[sqlite3.Connection], _T]) -> _T:
         return derived.run(refreshed)
 
 
-def _read(database: sqlite3.Connection, current: Refs, stale: list[str]) -> Iterator[Entry]:
+def _read(current: Refs, stale: Sequence[str]) -> "Iterator[Entry[_Harvest]]":
     from gitplus.search.harvest import Harvester, telling
 
     with Harvester(current.store) as harvester:
         for reading in current.read(stale, telling):
-            write = partial(_remember, database, reading.ref, *harvester.harvest(reading))
-            yield Entry(reading.judged, reading.whole, write)
+            yield Entry.of(reading.judged, reading.whole, harvester.harvest(reading))
 
 
-def _remember(database: sqlite3.Connection, ref: str, found: "dict[Term, Found]", awaited: set[str]) -> None:
+def _remember(database: sqlite3.Connection, ref: str, harvest: "_Harvest") -> None:
+    found, awaited = harvest
     database.executemany("INSERT INTO awaited VALUES (?, ?)", ((ref, oid) for oid in awaited))
     for (kind, field, text), seen in found.items():
         row = [ref, ids.name_of(ref), kind, field, seen.record, seen.first, seen.last]

@@ -9,6 +9,7 @@ from gitplus.context import private
 from gitplus.git import refs, transit
 from gitplus.git.reader import kinds
 from gitplus.knowledge import memory
+from gitplus.ledger import entries
 from gitplus.ledger.history import read_histories, read_membership
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
@@ -58,8 +59,7 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
     names = {name for name, _, _ in pieces}.union(also)
     content_merge.merge(store, names, {}, gone)
     if names:  # First: once the objects are gone, nothing would tell a later run that this is still to do.
-        for derived in store.state.glob("*.sqlite*"):
-            derived.unlink(missing_ok=True)
+        entries.scrub(store.state, "*", names)
     shutil.rmtree(store.records.objects_dir / transit.FOLDER, ignore_errors=True)
     doomed = {oid for _, _, oid in _present(store, gone)}
     result.objects = _clear_private(store, gone, names) + purge(store, doomed, thorough)
@@ -95,14 +95,16 @@ def _forget_what_was_said(store: Store, gone: Removed) -> bool:
 
     Returns whether a tombstone is new.
     """
-    mark, grounds = store.state / "forgotten", fingerprint(" ".join(sorted(gone.grounds)).encode())
-    if new := bool(gone.grounds) and not (mark.exists() and mark.read_bytes() == grounds.encode()):
-        for name in ("audit", "search", "*-folds"):
-            for derived in store.state.glob(f"{name}-*.sqlite*"):
-                derived.unlink(missing_ok=True)
+    mark, done = store.state / "forgotten", set()
+    lines = {f"{name} {fingerprint(' '.join(sorted(its)).encode())}": name for name, its in gone.grounds.items()}
+    with suppress(OSError):
+        done = set(mark.read_text("utf-8", "replace").split("\n"))
+    if names := {name for line, name in lines.items() if line not in done}:
+        for index in ("audit-*", "search-*", "*-folds-*"):
+            entries.scrub(store.state, index, names)
         memory.withdraw_note(store)
-        mark.write_text(grounds)
-    return new
+        mark.write_text("\n".join(lines), "utf-8", "replace")
+    return bool(names)
 
 
 def _present(store: Store, gone: Removed) -> set[Piece]:

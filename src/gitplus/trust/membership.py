@@ -1,6 +1,6 @@
 """Who may do what, folded from the genesis and the trust log. Invalid entries stay in the log and are skipped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -63,6 +63,10 @@ class Membership:
     def rights(self) -> str:
         """Like `state`, but a newcomer leaves it as it is. They change only `unknown-signer` and `wrong-repository`."""
         return fingerprint(" ".join([self.repo_id, *sorted(event.oid for event in self.events)]).encode())
+
+    def events_of(self, keys: Iterable[str]) -> list[str]:
+        """The ids of the grants and revocations of these keys."""
+        return sorted(event.oid for key in keys for event in self.members.get(key, ()))
 
     def knows(self, key: str) -> bool:
         """Whether the trust log has heard of a key."""

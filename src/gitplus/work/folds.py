@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -30,13 +29,12 @@ def folded(store: Store, prefix: str, kind: type[_T], fold: Callable[[Reading], 
     def refreshed(database: sqlite3.Connection) -> dict[str, _T]:
         current = Refs(store, prefix)  # With the file open: a redaction that comes later takes this file away.
 
-        def read(stale: list[str]) -> Iterator[Entry]:
+        def read(stale: list[str]) -> Iterator[Entry[bytes]]:
             for reading in current.read(stale):
-                remember = partial(_remember, database, reading.ref, msgspec.json.encode(fold(reading)))
-                yield Entry(reading.judged, reading.whole, remember)
+                yield Entry.of(reading.judged, reading.whole, msgspec.json.encode(fold(reading)))
 
         keys = {ref: current.key(ref) for ref in current.heads}
-        Entries(database, current.membership).refresh(f"Reading {noun}s", keys, read)
+        Entries(database, current.membership).refresh(f"Reading {noun}s", keys, read, _remember)
         return {ids.name_of(ref): decode(value) for ref, value in database.execute("SELECT ref, value FROM folds")}
 
     with Derived(store.state, f"{noun}-folds", _SCHEMA) as derived:

@@ -18,8 +18,6 @@ from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
 from gitplus.records.document import known
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
 
 @click.command("usage")
 @click.option(
@@ -108,9 +106,6 @@ def _write_csv(by: str, report: usage.Report) -> None:
 
 
 def _cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(value, list):
-        value = "; ".join(value)
-    if isinstance(value, str):
-        return "'" * value.lstrip().startswith(_FORMULA_STARTS) + terminal.plain(value)
-    return f"{value:.12f}".rstrip("0").rstrip(".") if isinstance(value, float) else value
+    from gitplus.export.text import cell
+
+    return cell("; ".join(value) if isinstance(value, list) else value)

@@ -42,7 +42,8 @@ def occurrences(
 ) -> Occurrences:
     """Where `terms` occur in these blobs. Git reads `committed` fastest in the order of their paths."""
     found = cache.run(lambda database: _look_up(database, repository, terms, committed))
-    for number, (oid, counts) in enumerate(counting.counted(repository, uncommitted)):
+    present = ((oid, counts) for oid, counts in counting.counted(repository, uncommitted) if counts is not None)
+    for number, (oid, counts) in enumerate(present):
         if counts and oid not in found.numbers:
             found.numbers[oid], found.lengths[-number] = -number, counts.total()
             for term in counts.keys() & found.holders.keys():

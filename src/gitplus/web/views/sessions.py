@@ -7,8 +7,8 @@ import msgspec
 
 from gitplus.audit import listing
 from gitplus.audit.documents import Json
+from gitplus.audit.entry import Summary
 from gitplus.audit.finding import unfetched
-from gitplus.audit.index import Summary
 from gitplus.audit.moments import parse_moment
 from gitplus.records.document import Document
 from gitplus.trust.verdict import Verdict
