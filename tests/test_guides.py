@@ -7,7 +7,7 @@ import sys
 from tests.support.sandbox import Sandbox
 from tests.test_docs import FENCED, ROOT
 
-REMOTE = "https://git.example.com/app.git"
+HOST = "https://git.example.com/"
 STAND_INS = {
     "claude": f"PYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.quote(sys.executable)} -m tests.guide_agent",
     "gh": 'cat > "$HOME/secret-$3"',
@@ -28,9 +28,9 @@ git+() {
 """`ui` serves until it is stopped, so it is asked for the sessions and then stopped."""
 
 
-def person(home, origin):
+def person(home):
     sandbox = Sandbox.create(home)
-    sandbox.git("config", "--global", f"url.{origin}.insteadOf", REMOTE)
+    sandbox.git("config", "--global", f"url.{home.parent}/.insteadOf", HOST)
     (folder := home / "bin").mkdir()
     for name, script in STAND_INS.items():
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -56,14 +56,14 @@ def lacking(printed, *expected):
 
 
 def test_the_readme_and_each_guide_in_turn(tmp_path):
-    origin = tmp_path / "origin.git"
-    developer, reviewer = person(tmp_path / "developer", origin), person(tmp_path / "reviewer", origin)
+    developer, reviewer = person(tmp_path / "developer"), person(tmp_path / "reviewer")
     (developer.repo / "src").mkdir()
     (developer.repo / "src/app.py").write_text("".join(f"token_{number} = {number}\n" for number in range(41)))
     developer.git("add", ".")
     developer.git("commit", "-qm", "Start")
-    developer.git("init", "-q", "--bare", origin)
-    developer.git("remote", "add", "origin", REMOTE)
+    for name in ("app.git", "app-records.git"):
+        developer.git("init", "-q", "--bare", tmp_path / name)
+    developer.git("remote", "add", "origin", f"{HOST}app.git")
     developer.git("push", "-q", "origin", "main")
 
     printed = follow(developer, "README.md")
@@ -84,6 +84,7 @@ def test_the_readme_and_each_guide_in_turn(tmp_path):
     printed = follow(developer, "docs/guides/platform.md")
     assert not lacking(printed, "roots 2 keys", "conforms at Level 2", "up to date", "claude 2 200", "Each commit must")
     assert (developer.home / "calls.csv").read_text().count("gpt-4o") >= 2
+    assert "refs/hub/trace/" in developer.git("ls-remote", f"{HOST}app-records.git")
     assert "PRIVATE KEY" in (developer.home / "secret-GITPLUS_KEY").read_text()
 
     printed = follow(developer, "docs/guides/agent-author.md")

@@ -32,6 +32,7 @@ PLANES = {
         "policy": "Require that each commit names its session",
         "redact": "Take a record or a session back",
         "gc": "Erase redacted and expired content",
+        "store": "See where the records are kept, and move them",
     },
     "CI": {
         "workflow": "Trace GitHub Actions workflows",
