@@ -20,7 +20,7 @@ from gitplus.git.objects import object_id
 from gitplus.git.pack import BLOB, TREE
 from gitplus.git.reader import Objects, kinds, reachable
 from gitplus.git.repository import Repository
-from gitplus.ledger.store import Store
+from gitplus.ledger.store import PATTERNS_FILE, Store, secret_patterns
 from gitplus.privacy.secrets import REDACTED, Scanner
 from gitplus.records import ids
 from gitplus.records.document import Fact, encode
@@ -28,7 +28,6 @@ from gitplus.records.document import Fact, encode
 TEXT = "text"
 """The role of the content that holds a fact's free text."""
 MAX_CONTENT_BYTES = 64 * 2**20
-PATTERNS_FILE = ".gitplus/secret-patterns"
 _F = TypeVar("_F", bound=Fact)
 
 
@@ -115,14 +114,10 @@ class Parcel:
 
 
 def scanner_for(checkout: Repository) -> Scanner:
-    """The secret scanner with the repository's own patterns, from `gitplus.secretPattern` and `PATTERNS_FILE`."""
-    patterns = list(checkout.config.get("gitplus.secretpattern", ()))
+    """The secret scanner with the repository's own patterns."""
     remedy = f"Correct {PATTERNS_FILE} or gitplus.secretPattern. No text is stored until then."
     try:
-        if checkout.work_tree and (path := checkout.work_tree / PATTERNS_FILE).exists():
-            lines = map(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
-            patterns += [line for line in lines if not line.startswith("#")]
-        return Scanner(filter(None, patterns))
+        return Scanner(secret_patterns(checkout))
     except UnicodeDecodeError:
         raise BadInput(f"{PATTERNS_FILE} is not UTF-8", remedy) from None
     except re.error as error:

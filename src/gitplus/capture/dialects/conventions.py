@@ -9,14 +9,13 @@ from gitplus.capture.dialects import values
 from gitplus.capture.dialects.vocabulary import Aliases, Fields, Vocabulary
 from gitplus.otlp.signals import CLIENT, PARENT_IS_REMOTE, Log, Origin, Span
 from gitplus.privacy.labels import identifier, label
-from gitplus.records import trace
+from gitplus.records import ids, trace
 from gitplus.records.trace import Sighting
 
 INFERENCE = frozenset({"chat", "generate_content", "text_completion", "embeddings"})
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 _AGENTS = frozenset({"invoke_agent", "invoke_workflow", "create_agent"})
 _EVENTS = "gitplus."
-_QUALIFIED = re.compile(r"sha1:[0-9a-f]{40}|sha256:[0-9a-f]{64}").fullmatch
 _TOKEN_COUNT = re.compile(r"(?:input|output|prompt|completion)[._]?tokens?(?:[._]?count)?$|token_count", re.I).search
 
 Reading = Sequence[Sighting] | None
@@ -90,7 +89,7 @@ class Conventions:
         if event.name == "gitplus.context.truncation":
             return [self.truncation(event, fields)]
         before, after = str(fields.get("before_tree")), str(fields.get("after_tree"))
-        if event.name == "gitplus.workspace.transition" and _QUALIFIED(before) and _QUALIFIED(after):
+        if event.name == "gitplus.workspace.transition" and ids.is_qualified(before) and ids.is_qualified(after):
             return [trace.WorkspaceTransition(before_tree=before, after_tree=after, **self.setting(event, fields))]
         return NOTHING
 
@@ -104,7 +103,7 @@ class Conventions:
         if operation == "embeddings":  # A step of retrieval, which must not stand in for the call that follows.
             exposure = None
         return trace.InvocationTelemetry(
-            exposure=exposure if isinstance(exposure, str) and _QUALIFIED(exposure) else None,
+            exposure=exposure if isinstance(exposure, str) and ids.is_qualified(exposure) else None,
             operation=trace.Operation(operation) if operation else None,
             model=values.model(fields),
             response=values.response(fields),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gitplus.otlp.signals import Attributes, Value
+from gitplus.privacy.labels import label
 
 Fields = dict[str, Value]
 """A signal's attributes under our own names."""
@@ -85,7 +86,7 @@ class Vocabulary:
     """Reads attributes for one producer: its own names first, then those of its declared revision, then the rest."""
 
     def __init__(self, schema_url: str, aliases: Aliases) -> None:
-        declared = _SCHEMA(schema_url)
+        declared = _SCHEMA(label(schema_url) or "")
         self.revision = (declared[1] or "") + declared[2] if declared else None
         at = None
         if declared:
