@@ -66,3 +66,8 @@ def test_the_shared_captures(sandbox, monkeypatch, shared):
         assert [pair for pair in found if any(pair)] == sorted(accepted[0] for accepted in expected["usage"]), (
             folder.name
         )
+
+
+def test_opencode_misses_no_parent_though_its_http_span_never_comes(sandbox):
+    sandbox.gitplus("ingest", *sorted((OWN / "opencode").glob("0*")), "--session", "s", "--unsampled")
+    assert sandbox.audit("s")["coverage"] == "complete"

@@ -94,7 +94,8 @@ def _read(dialect: Conventions, items: list[Span | Log], harvest: Harvest, hear:
         if isinstance(item, Log):
             continue
         if not facts or not (facts[0].capture and facts[0].capture.signal == "span"):
-            parent = None if item.flags & PARENT_IS_REMOTE else item.parent_id
+            is_root = item.flags & PARENT_IS_REMOTE or item.name.startswith(dialect.roots)
+            parent = None if is_root else item.parent_id
             harvest.bystanders.append(SpanLink(item.trace_id, item.span_id, parent))
         elif item.shed:
             harvest.shed = True

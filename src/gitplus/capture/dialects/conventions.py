@@ -28,6 +28,8 @@ class Conventions:
 
     mapping: ClassVar[str] = "genai/1"
     aliases: ClassVar[Aliases] = {}
+    roots: ClassVar[tuple[str, ...]] = ()
+    """The name prefixes of spans that hold all of their work, so that no parent of theirs is missed."""
     session_attribute: ClassVar[str | None] = None
     """An attribute that names the producer's session on every one of its signals."""
 

@@ -9,6 +9,7 @@ from gitplus.otlp.signals import Origin, Span
 
 class Opencode(VercelAi):
     mapping = "opencode/1"
+    roots = ("SessionHttpApi.",)  # It exits before it sends the span of the HTTP request to itself.
 
     @staticmethod
     def claims(origin: Origin) -> bool:
