@@ -5,6 +5,7 @@ import ipaddress
 import json
 import random
 import socket
+from contextlib import closing
 from pathlib import Path
 
 import grpc
@@ -15,9 +16,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from gitplus.capture.forward import Forwarder, backlog
 from gitplus.capture.harness import Endpoint, wire
+from gitplus.otlp.destination import Destination
+from gitplus.otlp.export import Exporter
 from gitplus.otlp.recode import recode
 from gitplus.otlp.request import Request
 from tests import otlp_backend
+from tests.support import otlp
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
@@ -236,3 +240,14 @@ def test_a_backlog_is_sent_in_few_requests(forwarder, http, monkeypatch):
 
 def test_no_backend_is_no_work(forwarder):
     assert forward(forwarder(), spans()) == []
+
+
+@pytest.mark.parametrize("protocol", ["http/protobuf", "http/json", "grpc"])
+def test_a_partial_success_is_counted_and_no_proxy_gets_what_is_for_this_machine(sandbox, http, monkeypatch, protocol):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", http.url)
+    request = Request("traces", "json", json.dumps(otlp.traces(otlp.chat(), otlp.chat(spanId="00"))).encode())
+    with otlp.Server(sandbox) as server, closing(Exporter(Destination(server.url, protocol=protocol))) as exporter:
+        assert exporter.send(request, {"authorization": f"Bearer {otlp.TOKEN}"}) == 1
+    assert not http.knocked.is_set()

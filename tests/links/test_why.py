@@ -70,17 +70,21 @@ def test_markdown_keeps_recorded_text_as_text(story):
     assert "- Shown: `src/app.py`" in shown
 
 
-def test_an_invocation_that_the_trace_does_not_name_is_marked_as_inferred():
+@pytest.mark.parametrize(
+    ("finish", "conversation", "named"), [("tool_use", None, True), ("stop", "c", True), ("stop", None, False)]
+)
+def test_an_invocation_that_the_trace_does_not_name_is_inferred_but_never_from_time_alone(finish, conversation, named):
     def at(start):
-        return trace.Timing(start, start + 1)
+        return {
+            "timing": trace.Timing(start, start + 1),
+            "conversation": conversation and trace.Conversation(conversation),
+        }
 
-    calls = [
-        trace.InvocationTelemetry(timing=at(start), response=trace.Response(id=f"r{start}")) for start in (10, 20, 40)
-    ]
-    facts = [*calls, trace.ToolOperation(tool=trace.Tool("edit"), timing=at(30))]
+    calls = [trace.InvocationTelemetry(response=trace.Response([finish], f"r{n}"), **at(n)) for n in (10, 20, 40)]
+    facts = [*calls, trace.ToolOperation(tool=trace.Tool("edit"), **at(30))]
     projection = project([Seen(fact, f"record{n}", None, n, "writer", "") for n, fact in enumerate(facts)])
     askers = Askers(projection)
-    assert askers.of("record3") == (projection.invocations[1], "edit", True)
+    assert askers.of("record3") == (projection.invocations[1] if named else None, "edit", named)
     assert askers.of("").invocation is None
 
 

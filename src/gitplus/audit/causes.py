@@ -6,7 +6,7 @@ from typing import Any
 
 from gitplus.audit.duplicates import Call, issued_ids
 from gitplus.audit.sightings import SpanKey, Thing, own_span, parent_span, start_of
-from gitplus.records.trace import ToolOperation
+from gitplus.records.trace import InvocationTelemetry, ToolOperation
 
 TOOL_STOPS = frozenset({"tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"})
 
@@ -38,10 +38,13 @@ class Causes:
             return call, "parent-span"
         siblings = self._siblings.get(parent, [])
         earlier = bisect_right(siblings, _start(tool), key=_start)
-        response = siblings[earlier - 1].fact.response if earlier else None
-        if response and TOOL_STOPS.intersection(response.finish_reasons or ()):
+        if earlier and stopped_for_a_tool(siblings[earlier - 1].fact):
             return siblings[earlier - 1], "sibling-span"
         return None
+
+
+def stopped_for_a_tool(call: InvocationTelemetry) -> bool:
+    return call.response is not None and not TOOL_STOPS.isdisjoint(call.response.finish_reasons or ())
 
 
 def _start(thing: Thing[Any]) -> int:

@@ -8,6 +8,7 @@ from gitplus.audit.session import Reader
 from gitplus.context.evidence import Evidence, Standing, sources
 from gitplus.context.trees import Absent, Mismatch, Trees
 from gitplus.errors import BadInput, GitPlusError
+from gitplus.git import revisions
 from gitplus.ledger.history import find_record
 from gitplus.ledger.removals import removed
 from gitplus.ledger.store import Store
@@ -50,9 +51,8 @@ class Why(Document, kw_only=True):
 
 def find_pack(store: Store, wanted: str) -> ContextPack:
     """The pack with this id, or that of an exposure, of a call's exposure, or of a session's latest exposure."""
-    plain = wanted.removeprefix(f"{store.records.object_format}:")
     for repository in sources(store):
-        if oid := repository.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{plain}^{{blob}}"):
+        if oid := revisions.resolve(repository, wanted, "blob"):
             if ids.qualify(oid) in removed(store).redacted:
                 raise GitPlusError("That pack was redacted", "If a live exposure has it too, give that record's id.")
             with Trees(repository) as trees:

@@ -72,7 +72,7 @@ def locks(paths: Iterable[Path], patience: float) -> Iterator[bool]:
     try:
         for path in sorted(set(paths)):
             descriptors.append(_open_or_make(path))
-        yield all(_acquire(descriptor, deadline) for descriptor in descriptors)
+        yield all(acquire(descriptor, deadline) for descriptor in descriptors)
     finally:
         for descriptor in descriptors:
             _release(descriptor)
@@ -125,7 +125,8 @@ def _release(descriptor: int) -> None:
     os.close(descriptor)
 
 
-def _acquire(descriptor: int, deadline: float) -> bool:
+def acquire(descriptor: int, deadline: float) -> bool:
+    """Lock an open file, unless it is still taken at `deadline`, a monotonic time."""
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -21,7 +21,7 @@ class _Declined(Exception):
 
 def advance(repository: Repository, moves: Mapping[str, refs.Move]) -> bool:
     """Do what `refs.move` does. Returns False, with nothing changed, if that is needed after all."""
-    plain = repository.setting("extensions.refstorage") in (None, "files")
+    plain = repository.refs_are_files
     if not plain or repository.setting("core.sharedrepository") or len(moves) > _MOST_REFS:
         return False
     paths = [f"{repository.git_dir}/{ref}" for ref in moves]

@@ -42,7 +42,7 @@ def read(repository: Repository, ref: str) -> str | None:
             if loose := _LOOSE(file.read()):
                 return loose[1].decode()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        if _in_files(repository) and ref.startswith(_OURS):
+        if repository.refs_are_files and ref.startswith(_OURS):
             return packed.starting_with(repository.git_dir, ref).get(ref)
     try:
         return repository.git("show-ref", "--verify", "--hash", ref).decode().strip()
@@ -54,7 +54,7 @@ def read(repository: Repository, ref: str) -> str | None:
 
 def read_many(repository: Repository, refs: Collection[str]) -> dict[str, str]:
     """Those of the refs that exist, read one by one or by their folders, whichever is quicker."""
-    if len(refs) > (_FEW if _in_files(repository) else 2):
+    if len(refs) > (_FEW if repository.refs_are_files else 2):
         found = under(repository, *{ref.rpartition("/")[0] for ref in refs})
         return {ref: found[ref] for ref in refs if ref in found}
     return {ref: oid for ref in refs if (oid := read(repository, ref))}
@@ -62,7 +62,7 @@ def read_many(repository: Repository, refs: Collection[str]) -> dict[str, str]:
 
 def under(repository: Repository, *prefixes: str) -> dict[str, str]:
     """Every ref in the folders `prefixes`, with its hex id, also if its object is missing."""
-    if not _in_files(repository):
+    if not repository.refs_are_files:
         listing = os.fsdecode(repository.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
         return {ref: oid for ref, _, oid in (line.partition(" ") for line in listing.split("\n") if line)}
     found: dict[str, str] = {}
@@ -75,7 +75,7 @@ def under(repository: Repository, *prefixes: str) -> dict[str, str]:
 
 def loose_under(repository: Repository, *folders: str) -> tuple[dict[str, str], str]:
     """The refs in `folders` that are files, and a stamp that changes when any other does. It is empty if unsure."""
-    if not _in_files(repository):
+    if not repository.refs_are_files:
         return {}, ""
     found = {ref: oid for folder in folders for ref, oid in _loose(f"{repository.git_dir}/", folder)}
     return found, packed.stamp(repository.git_dir)
@@ -84,15 +84,13 @@ def loose_under(repository: Repository, *folders: str) -> tuple[dict[str, str], 
 def names_in(repository: Repository, folder: str) -> set[str]:
     """The last parts of the refs that lie directly in `folder`. No file is opened, so a broken one is among them."""
     names = set()
-    if _in_files(repository):
+    if repository.refs_are_files:
         with suppress(FileNotFoundError, NotADirectoryError):
             names = {entry.name for entry in os.scandir(f"{repository.git_dir}/{folder}") if _is_ref(entry)}
-    others = packed.starting_with(repository.git_dir, folder) if _in_files(repository) else under(repository, folder)
+    others = (
+        packed.starting_with(repository.git_dir, folder) if repository.refs_are_files else under(repository, folder)
+    )
     return names.union(name for ref in others if "/" not in (name := ref[len(folder) :]))
-
-
-def _in_files(repository: Repository) -> bool:
-    return repository.setting("extensions.refstorage") in (None, "files")
 
 
 def _is_ref(entry: os.DirEntry[str]) -> bool:

@@ -66,6 +66,11 @@ class Repository:
         """The main worktree, or a bare repository itself."""
         return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
 
+    @property
+    def refs_are_files(self) -> bool:
+        """As opposed to rows of a reftable."""
+        return self.setting("extensions.refstorage") in (None, "files")
+
     def setting(self, name: str) -> str | None:
         """The value of a Git setting, named in lower case."""
         return self.config.get(name, [""])[-1] or None

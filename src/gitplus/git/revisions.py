@@ -9,7 +9,7 @@ def resolve(repository: Repository, revision: str, kind: str = "commit") -> str 
     """The hex id of the object of that kind. The revision may be a whole or shortened qualified id."""
     # In two steps, because a suffix would become part of a revision such as `:/text`.
     named = repository.ask(*_VERIFY, "--end-of-options", revision.removeprefix(f"{repository.object_format}:"))
-    return peel(repository, named, kind) if named else None
+    return peel(repository, named, kind) if named and not named.startswith("^") else None
 
 
 def peel(repository: Repository, name: str, kind: str) -> str | None:

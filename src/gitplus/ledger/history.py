@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Mapping, 
 from threading import Thread
 
 from gitplus.errors import TooLarge
-from gitplus.git import refs
+from gitplus.git import refs, revisions
 from gitplus.git.objects import parse_commit, parse_tree
 from gitplus.git.reader import Objects
 from gitplus.git.repository import Repository
@@ -87,8 +87,7 @@ def read_records(repository: Repository, ref: str, oids: Collection[str]) -> lis
 
 def find_record(repository: Repository, revision: str) -> Record | None:
     """The commit that a revision, or a whole or shortened qualified id, names, read as a session's record."""
-    plain = revision.removeprefix(f"{repository.object_format}:")
-    oid = repository.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{plain}^{{commit}}")
+    oid = revisions.resolve(repository, revision)
     return read_records(repository, ids.TRACE_REFS, [oid])[0] if oid else None
 
 

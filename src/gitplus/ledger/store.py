@@ -11,7 +11,6 @@ from gitplus.git.repository import NoRepository, Repository
 from gitplus.privacy import labels
 
 PATTERNS_FILE = ".gitplus/secret-patterns"
-
 SETTING = "gitplus.store"
 
 

@@ -1,15 +1,18 @@
 """The commits from which Git itself brings lines into the work tree, as when an agent pulls, merges or checks out."""
 
+import os
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from itertools import takewhile, zip_longest
+from typing import NamedTuple
 
-from gitplus.git import refs
+from gitplus.git import refs, revisions
 from gitplus.git.repository import Repository
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
-_COMMITTED = (b"commit: ", b"commit (initial): ", b"commit (amend): ")
+_COMMITTED = ("commit: ", "commit (initial): ", "commit (amend): ")
+_REFLOG_FILES = ("logs/HEAD", "reftable/tables.list")
 _TIPS = 16
-_SEAM = 4096  # Bytes in which the reflog's last entry is looked for.
+_MAX_MOVES = 1000
 _STASH = "refs/stash"
 
 
@@ -25,55 +28,57 @@ class Arrivals:
 
     def __init__(self, checkout: Repository) -> None:
         self._checkout = checkout
-        self._log = checkout.worktree_git_dir / "logs" / "HEAD"
-        self._read, self._last = self._size(), b""
-        with suppress(FileNotFoundError), open(self._log, "rb") as log:
-            log.seek(max(0, self._read - _SEAM))
-            self._last = b"".join(log.read(min(self._read, _SEAM)).splitlines(keepends=True)[-1:])
+        self._stamp = self._stamp_now()
+        self._last = self._reflog(1) if self._stamp else []
         self._stash: str | None = None
         self.tips: list[str] = []
 
     def look_around(self) -> None:
-        """Note the branches and the stash. It takes a process, which the constructor's caller would wait for."""
+        """Note the branches and the stash. It may take long, so the constructor's caller does not wait for it."""
         latest = ("for-each-ref", "--sort=-committerdate", f"--count={_TIPS}", "--format=%(objectname)")
         self.tips = list(set(self._checkout.git(*latest, "refs/heads", "refs/remotes").decode().split()))
         self._stash = refs.read(self._checkout, _STASH)
 
     def have_moved(self) -> bool:
-        return self._size() != self._read
+        return self._stamp_now() != self._stamp
 
     def moves(self) -> list[Arrival]:
         """Where HEAD has been since the last call, in order."""
-        found = []
-        with suppress(FileNotFoundError), open(self._log, "rb") as log:
-            entries = self._read_on(log)
-            for head, _, message in (entry.partition(b"\t") for entry in entries):
-                if len(oids := head.split()) > 2 and oids[0] != oids[1] and oids[1].isalnum():
-                    found.append(Arrival(oids[1].decode(), message.startswith(_COMMITTED)))
+        if not self.have_moved():
+            return []
+        self._stamp, entries, found = self._stamp_now(), self._reflog(_MAX_MOVES), []
+        new = list(takewhile(lambda entry: entry not in self._last, entries))
+        for entry, earlier in zip_longest(new, entries[1 : len(new) + 1], fillvalue=""):
+            commit, _, message = entry.split("\t", 2)
+            if not earlier.startswith(commit):
+                found.append(Arrival(commit, message.startswith(_COMMITTED)))
+        self._last = entries[:1] or self._last
         self.tips = [tip for tip in self.tips if Arrival(tip, True) not in found]  # The agent was quicker than we.
-        return found
+        return found[::-1]
 
     def standing(self) -> list[Arrival]:
         """What a merge, pick or rebase has stopped at, and an earlier stash that has been popped."""
         found: list[Arrival] = []
         for name in _UNFINISHED:
-            with suppress(FileNotFoundError):
+            try:
                 found += map(Arrival, (self._checkout.worktree_git_dir / name).read_text().split())
+            except FileNotFoundError:
+                if not self._checkout.refs_are_files and (commit := revisions.peel(self._checkout, name, "commit")):
+                    found.append(Arrival(commit))
         if self._stash and refs.read(self._checkout, _STASH) != self._stash:
             found.append(Arrival(self._stash))
         return found
 
-    def _read_on(self, log: BinaryIO) -> list[bytes]:
-        """The reflog's new entries. A `git gc`, such as a pull sets off, may have taken old ones from its start."""
-        log.seek(self._read - len(self._last))
-        if not (data := log.read()).startswith(self._last):
-            log.seek(0)
-            data = log.read()
-        start = data.find(self._last) + len(self._last) if self._last in data else 0
-        *entries, unfinished = data[start:].split(b"\n")
-        self._read = log.tell() - len(unfinished)
-        self._last = entries[-1] + b"\n" if entries else self._last * bool(start)
-        return entries
+    def _reflog(self, count: int) -> list[str]:
+        """HEAD's latest entries, newest first. Each has its commit, its second and its message."""
+        form = ("--no-show-signature", "--date=unix", "--format=%H%x09%gd%x09%gs")
+        listed = self._checkout.ask("log", "--walk-reflogs", f"--max-count={count}", *form, "HEAD", "--") or ""
+        return [f"{entry.rstrip()}\t" for entry in listed.split("\n") if entry]
 
-    def _size(self) -> int:
-        return self._log.stat().st_size if self._log.exists() else 0
+    def _stamp_now(self) -> list[tuple[int, int]]:
+        found = []
+        for name in _REFLOG_FILES:
+            with suppress(FileNotFoundError):
+                status = os.stat(self._checkout.worktree_git_dir / name)
+                found.append((status.st_size, status.st_mtime_ns))
+        return found

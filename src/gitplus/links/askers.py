@@ -3,13 +3,14 @@
 from functools import cache
 from typing import NamedTuple
 
+from gitplus.audit.causes import stopped_for_a_tool
 from gitplus.audit.projection import Invocation, Operation, Projection
 from gitplus.audit.sightings import interval
-from gitplus.records.trace import ToolOperation
+from gitplus.records.trace import InvocationTelemetry, ToolOperation
 
 
 class Asker(NamedTuple):
-    """`inferred` says that the trace does not tie the two together, and that order is all there is to go by."""
+    """`inferred` says that the trace does not tie the two together, so that order had to choose."""
 
     invocation: Invocation | None
     tool: str | None = None
@@ -43,4 +44,12 @@ class Askers:
             return Asker(row, tool.tool.name)
         calls = ((row, interval(row.call.fact)) for row in self._rows if row.call and row.lane == operation.lane)
         earlier = {made[0]: row for row, made in calls if made and made[0] <= ran[0] and not row.aggregate}
-        return Asker(earlier[max(earlier)], tool.tool.name, True) if earlier else Asker(None, tool.tool.name)
+        last = earlier[max(earlier)] if earlier else None
+        if last and last.call and _may_have_asked(last.call.fact, tool):
+            return Asker(last, tool.tool.name, True)
+        return Asker(None, tool.tool.name)
+
+
+def _may_have_asked(call: InvocationTelemetry, tool: ToolOperation) -> bool:
+    """Time alone is no cause. A conversation goes by turns, and a call may say that it stopped for a tool."""
+    return stopped_for_a_tool(call) or (call.conversation is not None and call.conversation == tool.conversation)

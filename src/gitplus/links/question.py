@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitplus.errors import BadInput
+from gitplus.git import revisions
 from gitplus.git.repository import Repository
 
 _LINES = re.compile(r"(.+?)[:#]L?(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?", re.DOTALL).fullmatch
@@ -21,7 +22,7 @@ class File(NamedTuple):
 def file_in(checkout: Repository, given: str, folder: Path, revision: str | None) -> File | None:
     """The file that an argument names, starting in `folder`. None if it is to be read as a commit or a range."""
     if path := _find(checkout, given, folder, revision):
-        if not revision and _is_revision(checkout, given):
+        if not revision and revisions.resolve(checkout, given):
             raise BadInput(f"{given} is both a file and a revision", f"Write ./{given} or {given}^0.")
         return File(path)
     if (lines := _LINES(given)) and (path := _find(checkout, lines[1], folder, revision)):
@@ -31,7 +32,7 @@ def file_in(checkout: Repository, given: str, folder: Path, revision: str | None
         return File(path, (first, last))
     if revision:
         raise BadInput(f"{revision} has no file {lines[1] if lines else given}", "--rev goes with PATH or PATH:LINE.")
-    if (".." in given and not given.startswith("../")) or _is_revision(checkout, given):
+    if (".." in given and not given.startswith("../")) or revisions.resolve(checkout, given):
         return None
     if (folder / given).is_dir():
         raise BadInput(f"{given} is a folder", "Name a file in it, or a range of commits.")
@@ -48,8 +49,3 @@ def _find(checkout: Repository, given: str, folder: Path, revision: str | None) 
         return path if (root / path).is_file() or (root / path).is_symlink() else None
     kind = checkout.ask("cat-file", "-t", "--end-of-options", f"{revision or 'HEAD'}:{path}")
     return path if kind == "blob" else None
-
-
-def _is_revision(checkout: Repository, given: str) -> bool:
-    plain = given.removeprefix(f"{checkout.object_format}:")
-    return checkout.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{plain}^{{commit}}") is not None

@@ -54,3 +54,13 @@ def parse_headers(text: str) -> dict[str, str]:
     """Read `name=value,name=value` with percent-encoded values. Names come back in lower case."""
     pairs = (pair.partition("=") for pair in text.split(","))
     return {name.strip().lower(): unquote(value.strip()) for name, equals, value in pairs if equals and name.strip()}
+
+
+def is_this_machine(host: str | None) -> bool:
+    """Whether a host's name or address is a loopback one. A proxy would take it for its own."""
+    from ipaddress import ip_address
+
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False

@@ -13,7 +13,7 @@ import time
 import urllib.error
 import urllib.request
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from gitplus import __version__
 from gitplus.errors import GitPlusError
-from gitplus.otlp.destination import GRPC, HTTP_JSON, Destination
+from gitplus.otlp.destination import GRPC, HTTP_JSON, Destination, is_this_machine
 from gitplus.otlp.request import CONTENT_TYPES, Request
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Exporter:
     def send(self, request: Request, headers: Mapping[str, str] | None = None, seconds: float = 10) -> int:
         """Deliver `request` within about `seconds`, or raise `ExportError`. `headers` beat the destination's own.
 
-        Returns how many items a JSON reply says were rejected. Such a partial success is final, and never retried.
+        Returns how many items the reply says were rejected. Such a partial success is final, and never retried.
         """
         protocol = self._destination.protocol
         over_grpc = protocol == GRPC if protocol else request.over_grpc
@@ -107,11 +107,11 @@ class Exporter:
         body = request.body
         if destination.gzip:
             body, headers["content-encoding"] = gzip.compress(body, compresslevel=1), "gzip"
-        self._opener = self._opener or self._build_opener(url.scheme)
+        self._opener = self._opener or self._build_opener(url)
         post = urllib.request.Request(url._replace(netloc=host_of(url)).geturl(), body, headers)
         try:
             with self._opener.open(post, timeout=seconds) as answer:
-                return _rejected(answer) if request.encoding == "json" else 0
+                return _rejected(request, lambda: answer.read(_MAX_REPLY_BYTES))
         except urllib.error.HTTPError as reply:
             with reply:
                 pause = _asked_pause(reply.headers.get("Retry-After", "").strip())
@@ -121,15 +121,16 @@ class Exporter:
             problem = getattr(cause, "strerror", None) or type(cause).__name__
             raise ExportError(problem, None if isinstance(cause, ssl.SSLCertVerificationError) else 0) from None
 
-    def _build_opener(self, scheme: str) -> urllib.request.OpenerDirector:
+    def _build_opener(self, url: SplitResult) -> urllib.request.OpenerDirector:
         destination = self._destination
         # Loading the system's certificates takes longer than a whole request, so plain HTTP goes without.
-        context = ssl.create_default_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = ssl.create_default_context() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if destination.certificate:
             context.load_verify_locations(destination.certificate)
         if destination.client_certificate:
             context.load_cert_chain(destination.client_certificate, destination.client_key, password=lambda: b"")
-        return urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=context))
+        proxies = urllib.request.ProxyHandler({} if is_this_machine(url.hostname) else None)
+        return urllib.request.build_opener(NoRedirects, proxies, urllib.request.HTTPSHandler(context=context))
 
     def _call(self, request: Request, headers: dict[str, str], seconds: float) -> int:
         from gitplus.otlp.quiet_grpc import grpc
@@ -138,11 +139,11 @@ class Exporter:
         self._channel = self._channel or self._open_channel()
         export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(GRPC_METHODS[request.signal])
         try:
-            export(request.body, timeout=seconds, metadata=tuple(headers.items()))
+            reply = export(request.body, timeout=seconds, metadata=tuple(headers.items()))
         except grpc.RpcError as error:
             status = error.code().name
             raise ExportError(f"gRPC {status}", 0 if status in RETRYABLE_GRPC else None) from None
-        return 0
+        return _rejected(request, lambda: reply)
 
     def _open_channel(self) -> "grpc.Channel":
         """A scheme decides on TLS. Without one, TLS is used unless the destination says `insecure`."""
@@ -151,11 +152,12 @@ class Exporter:
         destination = self._destination
         url = split_address(destination.url or "http://localhost:4317")
         compression = grpc.Compression.Gzip if destination.gzip else None
+        options = [("grpc.enable_http_proxy", 0)] if is_this_machine(url.hostname) else []
         if url.scheme == "http" or (destination.insecure and not url.scheme):
-            return grpc.insecure_channel(host_of(url), compression=compression)
+            return grpc.insecure_channel(host_of(url), options, compression=compression)
         files = (destination.certificate, destination.client_key, destination.client_certificate)
         credentials = grpc.ssl_channel_credentials(*(Path(path).read_bytes() if path else None for path in files))
-        return grpc.secure_channel(host_of(url), credentials, compression=compression)
+        return grpc.secure_channel(host_of(url), credentials, options, compression=compression)
 
 
 def split_address(address: str) -> SplitResult:
@@ -178,10 +180,15 @@ def _asked_pause(retry_after: str) -> float:
         return 0
 
 
-def _rejected(answer: http.client.HTTPResponse) -> int:
+def _rejected(request: Request, read: Callable[[], bytes]) -> int:
     """The request has been accepted, so a reply that cannot be read is no reason to send it again."""
     try:
-        partial = json.loads(answer.read(_MAX_REPLY_BYTES))["partialSuccess"]
+        reply = read()
+        if reply and request.encoding == "protobuf":
+            from gitplus.otlp.replies import rejected_in
+
+            return rejected_in(reply)
+        partial = json.loads(reply)["partialSuccess"]
         return sum(max(int(count), 0) for name, count in partial.items() if name.startswith("rejected"))
     except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return 0

@@ -1,6 +1,7 @@
 """The bodies of OTLP responses."""
 
 import msgspec
+from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
@@ -20,6 +21,14 @@ def success(signal: Signal, encoding: Encoding, receipt: Receipt) -> bytes:
         return traces.ExportTraceServiceResponse(partial_success=spans).SerializeToString()
     records = logs.ExportLogsPartialSuccess(rejected_log_records=receipt.rejected, error_message=receipt.reason)
     return logs.ExportLogsServiceResponse(partial_success=records).SerializeToString()
+
+
+def rejected_in(reply: bytes) -> int:
+    """The count in a protobuf response. Those of all three signals have one layout."""
+    try:
+        return max(traces.ExportTraceServiceResponse.FromString(reply).partial_success.rejected_spans, 0)
+    except DecodeError:
+        return 0
 
 
 def failure(encoding: Encoding, message: str) -> bytes:

@@ -3,7 +3,6 @@
 Only trust, policy and session refs are read here, never a trace.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -14,6 +13,7 @@ from gitplus.git import refs
 from gitplus.git.repository import Repository
 from gitplus.ledger.history import read_history
 from gitplus.ledger.writer import Writer
+from gitplus.links.trailer import session_in
 from gitplus.records import ids
 from gitplus.records.authority import Policy
 from gitplus.records.document import Document
@@ -24,7 +24,6 @@ from gitplus.trust.membership import UNREADABLE, Membership
 from gitplus.trust.verdicts import Verdict, judge
 
 MAX_COMMITS = 4096
-_SESSION_LINE = re.compile(r"^Session:[ \t]*(\S+)[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 _NONE = Policy(
     protected=[], required_approvals=0, required_checks=[], require_resolved_threads=False, require_pull_request=False
 )
@@ -66,7 +65,7 @@ class Rules:
     def violations(self, commits: Mapping[str, str]) -> Iterator[Violation]:
         """`commits` has each commit's message."""
         for oid, message in commits.items():
-            named = _SESSION_LINE.findall(message)
+            named = list(filter(None, map(session_in, message.split("\n"))))
             if len(named) != 1:
                 yield Violation(oid, f"its message needs exactly one `Session: ID` line, and has {len(named)}")
             elif oid not in self._commits_of(named[0]):

@@ -1,8 +1,9 @@
 """Which headers are credentials, and where they may be sent: for the compiler, the runtime and the validator."""
 
-import ipaddress
 import re
 from urllib.parse import unquote, urlsplit
+
+from gitplus.otlp.destination import is_this_machine
 
 is_header_name = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII).fullmatch
 is_sensitive = re.compile(
@@ -52,6 +53,6 @@ def exposes_headers(url: str) -> bool:
 def is_loopback(url: str) -> bool:
     """Whether `url` is an HTTP or HTTPS URL of this machine's own."""
     try:
-        return (host := host_name(url)) == "localhost" or ipaddress.ip_address(host or "").is_loopback
+        return is_this_machine(host_name(url))
     except ValueError:
         return False

@@ -70,6 +70,7 @@ _CONVENTIONS = (
     _Name("gitplus.context.before_tokens", "before_tokens"),
     _Name("gitplus.context.after_tokens", "after_tokens"),
     _Name("gitplus.usage.estimator", "estimator"),
+    _Name("gitplus.usage.cache_write_1h_input_tokens", "cache_write_1h"),
     _Name("gitplus.exposure", "exposure"),
     _Name("gitplus.workspace.before_tree", "before_tree"),
     _Name("gitplus.workspace.after_tree", "after_tree"),

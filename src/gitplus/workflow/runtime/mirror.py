@@ -2,7 +2,6 @@
 
 import codecs
 import errno
-import fcntl
 import os
 import stat
 import time
@@ -11,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from gitplus.git.files import acquire
 from gitplus.otlp.request import Signal
 
 NAME = "otel.jsonl"
@@ -35,7 +35,8 @@ def append(path: Path, line: bytes, *, rotate: bool = False) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         with _open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT) as file:
-            _lock(file, deadline)
+            if not acquire(file.fileno(), deadline):
+                raise OSError(errno.EBUSY, "another process keeps it locked")
             found = os.fstat(file.fileno())
             if not _is_at(found, path):
                 continue  # Another writer moved it aside while we waited.
@@ -95,16 +96,6 @@ def _open(path: Path, flags: int) -> BinaryIO:
         os.close(descriptor)
         raise OSError(errno.EINVAL, "it is not a regular file")
     return open(descriptor, "rb")
-
-
-def _lock(file: BinaryIO, deadline: float) -> None:
-    while True:
-        try:
-            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise OSError(errno.EBUSY, "another process keeps it locked") from None
-            time.sleep(0.002)
 
 
 def _is_at(found: os.stat_result, path: Path) -> bool:
