@@ -1,11 +1,13 @@
 """A receiver under steady load from many short sessions and a few endless ones: its last tenth against its first.
 
-SOAK_SECONDS sets the length of the measured part. Before it, the receiver fills what it remembers up to its bounds.
+SOAK_SECONDS sets the length of the load. Before it, a receiver fills what it remembers up to its bounds. The first
+tenth is that of a second receiver, which takes turns with the old one, so that a noisy machine slows them alike.
 """
 
 import os
 import statistics
 import time
+from contextlib import ExitStack
 from itertools import count
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -15,38 +17,57 @@ from bench.lab import Figure
 from gitplus.capture.serving import OPEN_LANES
 from tests.support import otlp
 
-SECONDS = float(os.environ.get("SOAK_SECONDS", 30))
+SECONDS = float(os.environ.get("SOAK_SECONDS", 20))
 ENDLESS = 3
 SHORT_SPANS, ENDLESS_SPANS = 5, 20
 
 
-def measure(lab):
-    sandbox = lab.sandbox()
-    with otlp.Server(sandbox, "--unsampled") as server:
-        pid, turns = server.process.pid, _turns(server)
-        for _ in range(OPEN_LANES + 100):
-            sessions = next(turns)
-        tenths = []
-        for _ in range(10):
-            start, cpu, before, files = time.perf_counter(), process.cpu_seconds(pid), sessions, []
-            while (taken := time.perf_counter() - start) < SECONDS / 10:
-                sessions = next(turns)
-                files.append(process.open_files(pid))
-            spans = (sessions - before) * (SHORT_SPANS + ENDLESS_SPANS)
-            cost = (process.cpu_seconds(pid) - cpu) / spans * 1e6
-            tenths.append((process.mebibytes(pid), statistics.median(files), spans / taken, cost))
-        packs = len(list(sandbox.repo.glob(".git/objects/pack/*.pack")))
-    found = sandbox.git("rev-list", "--count", "--grep=^invocation-telemetry", "--glob=refs/hub/trace/*")
-    assert int(found) == sessions * (SHORT_SPANS + ENDLESS_SPANS), found
+class _Loaded:
+    """A receiver that is past its warm-up, and what its measured turns took."""
 
-    yield Figure("records, all found afterwards", int(found), "records", f"{sessions:,} sessions, {packs} packs")
+    def __init__(self, sandbox, cleanup):
+        self.sandbox = sandbox
+        server = cleanup.enter_context(otlp.Server(sandbox, "--unsampled"))
+        self.pid, self.turns = server.process.pid, _turns(server)
+        for _ in range(OPEN_LANES + 100):
+            self.sessions = next(self.turns)
+        self.taken, self.files, self.cpu = [], [], None
+
+    def measure_turn(self):
+        self.cpu = self.cpu or process.cpu_seconds(self.pid)
+        start = time.perf_counter()
+        self.sessions = next(self.turns)
+        self.taken.append(time.perf_counter() - start)
+        self.files.append(process.open_files(self.pid))
+
+    def figures(self):
+        spans = len(self.taken) * (SHORT_SPANS + ENDLESS_SPANS)
+        cost = (process.cpu_seconds(self.pid) - self.cpu) / spans * 1e6
+        return process.mebibytes(self.pid), statistics.median(self.files), spans / sum(self.taken), cost
+
+
+def measure(lab):
+    with ExitStack() as cleanup:
+        young, old = _Loaded(lab.sandbox(), cleanup), _Loaded(lab.sandbox(), cleanup)
+        start = time.perf_counter()
+        while time.perf_counter() < start + 0.9 * SECONDS:
+            next(old.turns)
+        while time.perf_counter() < start + 1.1 * SECONDS or not old.taken:
+            young.measure_turn()
+            old.measure_turn()
+        tenths = young.figures(), old.figures()
+        packs = len(list(old.sandbox.repo.glob(".git/objects/pack/*.pack")))
+    found = int(old.sandbox.git("rev-list", "--count", "--grep=^invocation-telemetry", "--glob=refs/hub/trace/*"))
+    assert found == old.sessions * (SHORT_SPANS + ENDLESS_SPANS), found
+
+    yield Figure("records, all found afterwards", found, "records", f"{old.sessions:,} sessions, {packs} packs")
     bounds = [
         ("memory", "MiB", {"at_most": 1.1}),
         ("open files", "files", {"at_most": 1.25}),
         ("throughput", "spans/s", {"at_least": 0.8}),
         ("CPU time a span", "µs", {}),
     ]
-    for (name, unit, bound), first, last in zip(bounds, tenths[0], tenths[-1], strict=True):
+    for (name, unit, bound), first, last in zip(bounds, *tenths, strict=True):
         yield Figure(f"{name}, last tenth", last / first, "x the first", f"{last:,.0f} / {first:,.0f} {unit}", **bound)
 
 
