@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder
 from gitplus.otlp.decode import decode

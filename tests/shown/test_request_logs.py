@@ -103,7 +103,7 @@ folder = os.environ["OTEL_LOG_RAW_API_BODIES"][5:]
 open(folder + "/cut.request.json", "w").write('{"messages": "CANARY')
 """,
     )
-    assert "1 exposure(s) not recorded" in done.stderr
+    assert "1 exposure not recorded" in done.stderr
     assert "What some calls were shown could not be recorded." in audit["coverageReasons"]
 
 

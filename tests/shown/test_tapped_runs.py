@@ -163,7 +163,7 @@ def test_a_failure_to_record_never_fails_the_call(project):
     breaks = "import os; os.rename('.git/objects/pack', '.git/gone'); open('.git/objects/pack', 'w')\n"
     done = project.tap([], "-c", breaks + POST + "print('answered')", json.dumps([responses(input=TEXT)]))
     assert (done.stdout, len(project.server.ledger)) == ("answered\n", 1)
-    assert "1 tapped call(s) not recorded" in done.stderr
+    assert "1 tapped call not recorded" in done.stderr
 
 
 def test_it_says_when_it_saw_nothing(project):

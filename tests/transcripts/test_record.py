@@ -84,7 +84,7 @@ def test_a_broken_row_costs_only_itself_and_weakens_coverage(sandbox, record, tm
     text = "\ufeff" + "\r\n\r\n".join([*map(json.dumps, rows), "{cut", json.dumps(answer(4))])
     (path := tmp_path / "t.jsonl").write_text(text)
     [fault] = record(path).faults
-    assert "2 row(s) could not be read" in fault
+    assert "2 rows could not be read" in fault
     assert calls_and_output(sandbox) == (3, 30)
     assert "degraded" in str(sandbox.audit("s")["coverage"])
 

@@ -4,7 +4,7 @@ import os
 import sys
 from itertools import count
 
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.ledger import keys
 from gitplus.ledger.store import Store
 from gitplus.progress import watched

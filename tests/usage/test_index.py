@@ -11,7 +11,8 @@ import pytest
 from gitplus.audit import totals
 from gitplus.audit.finding import all_sessions
 from gitplus.audit.index import Index
-from gitplus.audit.session import Reader, moment
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import moment
 from gitplus.audit.usage import report
 from gitplus.ledger import keys
 from gitplus.ledger.store import Store

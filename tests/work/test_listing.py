@@ -4,7 +4,7 @@ import pytest
 
 from gitplus.audit.documents import audit_document
 from gitplus.audit.listing import Filter, list_sessions
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.session import DecisionRequested, SessionProduced

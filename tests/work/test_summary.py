@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gitplus.audit import shares, totals
 from gitplus.audit.prices import Prices
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.ledger import history
 from gitplus.ledger.store import Store

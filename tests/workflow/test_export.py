@@ -118,13 +118,13 @@ def test_a_redirect_is_not_followed(scripted):
 def test_partial_success_is_reported_without_the_servers_words(scripted):
     reply = {"partialSuccess": {"rejectedSpans": "1", "errorMessage": SECRET}}
     assert send(scripted(lambda *_: (200, {}, reply))) == {
-        1: "1 of 2 span(s) did not reach endpoint 1 (it rejected them)"
+        1: "1 of 2 spans did not reach endpoint 1 (it rejected them)"
     }
 
 
 def test_the_flush_is_bounded(backend):
     backend.open.clear()
-    assert "2 of 2 span(s) did not reach" in send(backend.url, seconds=0.2)[1]
+    assert "2 of 2 spans did not reach" in send(backend.url, seconds=0.2)[1]
 
 
 def test_a_mirror_that_cannot_be_written_stops_nothing(sandbox, backend):

@@ -87,7 +87,7 @@ def test_a_pattern_that_is_not_valid_stops_no_step_and_allows_no_content(capsys)
 def test_an_agents_step_that_is_killed_with_its_receiver(sandbox):
     job = Job(sandbox).setup()
     job.run(*STEP, "agent", "--", "sh", "-c", "kill -KILL $PPID", status=-signal.SIGKILL)
-    assert "usage of 1 agent run(s) were lost" in job.conclude("failure").log
+    assert "usage of 1 killed agent run were lost" in job.conclude("failure").log
     assert not any("usage" in key for key in job.spans["gh-aw.agent.agent"].told)
 
 
@@ -109,7 +109,7 @@ def test_an_endpoint_that_trickles_holds_few_threads_and_every_loss_is_counted(c
     runner.sum_up()
     assert not any(delivery.answered for delivery in sent)
     assert len(knocks) <= 8
-    assert "7 more time(s), and 21 more item(s) did not arrive" in capsys.readouterr().err
+    assert "7 more times, and 21 more items did not arrive" in capsys.readouterr().err
 
 
 def test_github_may_not_answer_for_ever(monkeypatch, scripted):

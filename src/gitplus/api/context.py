@@ -18,7 +18,7 @@ from gitplus.audit import exposure_checks, pack_reasons
 from gitplus.audit.exposure_checks import Report
 from gitplus.audit.finding import find_session
 from gitplus.audit.pack_reasons import Why
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.context.briefing import Briefing, Exposer, brief, declare
 from gitplus.context.selector.selection import Budget
 from gitplus.errors import StorageError, reason

@@ -23,7 +23,7 @@ try:
     from opentelemetry.sdk.trace import ReadableSpan
     from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 except ImportError as missing:
-    raise ImportError("LedgerExporter needs the OpenTelemetry SDK: pip install 'gitplus[otel]'") from missing
+    raise ImportError("LedgerExporter needs the OpenTelemetry SDK: install Git+ with its extra, '.[otel]'") from missing
 
 _log = logging.getLogger("gitplus")
 _turn = RLock()  # A fork waits for it, so that no child inherits half a write, or the locks of one.

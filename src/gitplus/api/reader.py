@@ -10,7 +10,7 @@ from gitplus.audit.entry import Summary
 from gitplus.audit.finding import find_session
 from gitplus.audit.index import Index
 from gitplus.audit.prices import Cost
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.audit.sightings import duration, interval
 from gitplus.audit.totals import Totals
 from gitplus.audit.usage import Report, report

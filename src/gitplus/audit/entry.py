@@ -7,7 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from gitplus.audit import copies, outcomes, rollup
-from gitplus.audit.session import Reader, Session, moment
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session, moment
 from gitplus.audit.totals import Totals
 from gitplus.ledger.entries import Entry
 from gitplus.ledger.store import Store

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.context.evidence import Evidence, Finding, Standing
 from gitplus.git import refs
 from gitplus.ledger.history import read_history

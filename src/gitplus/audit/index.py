@@ -10,7 +10,7 @@ from gitplus.audit import copies, entry, outcomes, rollup, totals
 from gitplus.audit.entry import Summary
 from gitplus.audit.finding import Heads, heads_of, newest_first
 from gitplus.audit.projection import RULES
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.audit.totals import Totals
 from gitplus.ledger import checkpoints, entries
 from gitplus.ledger.derived import Derived

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gitplus.audit.entry import Summary
 from gitplus.audit.index import Index
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.document import Document

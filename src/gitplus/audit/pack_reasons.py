@@ -4,7 +4,7 @@ import msgspec
 
 from gitplus.audit.exposure_checks import exposures_of
 from gitplus.audit.finding import find_session
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.context.evidence import Evidence, Standing, sources
 from gitplus.context.trees import Absent, Mismatch, Trees
 from gitplus.errors import BadInput, GitPlusError

@@ -27,11 +27,15 @@ _STANDALONE = (trace.Retrieval, trace.ContextCompaction, trace.ContextTruncation
 
 
 class Operation(msgspec.Struct, eq=False):
-    """Anything that happened other than a model call. `linked_by` says why it stands under its Invocation."""
+    """Anything that happened other than a model call. `linked_by` says why it stands under its Invocation.
+
+    `by_file_times` marks a tool call whose mutation is its own only because the files changed while it ran.
+    """
 
     thing: Thing[Any]
     lane: str
     linked_by: str | None = None
+    by_file_times: bool = False
 
 
 class Invocation(msgspec.Struct, eq=False):
@@ -146,6 +150,7 @@ def _attach(operations: list[Operation], rows: dict[Call, Invocation]) -> list[O
             cause = tools.get(place_of(tool))
             if cause:
                 _note_mutation(cause.thing, fact)
+                cause.by_file_times |= fact.capture is not None and fact.capture.transport == trace.SNAPSHOT
                 if cause in homes:
                     homes[operation], operation.linked_by = homes[cause], "record"
         if operation in homes:

@@ -6,7 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from gitplus.audit import shares, summaries
-from gitplus.audit.session import Reader, Session, moment
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session, moment
 from gitplus.errors import GitPlusError
 from gitplus.ledger.writer import Writer
 from gitplus.records import ids

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitplus.audit import copies
 from gitplus.audit.index import Holdings
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.audit.summing_up import sum_up_in_passing
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder

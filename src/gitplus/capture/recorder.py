@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from threading import RLock
 
-from gitplus.capture import arguments, normalize, transcript
+from gitplus.capture import arguments, normalize, prompts
 from gitplus.capture.lineage import Lineage
 from gitplus.capture.normalize import Route
 from gitplus.capture.novelty import Novelty
@@ -55,10 +55,10 @@ class Recorder:
         self.observers: list[Callable[[list[tuple[str, Fact]]], None]] = []
         self.listeners: list[Callable[[Export], None]] = []
         self.on_arguments: Callable[[str, Sequence[str]], None] | None = None
-        self._transcript = None
-        if transcript.is_wanted(writer.store.checkout):
+        self._prompts = None
+        if prompts.is_wanted(writer.store.checkout):
             try:
-                self._transcript = transcript.Transcript(writer.store)
+                self._prompts = prompts.Keeper(writer.store)
             except BadInput as error:
                 self._note(str(error))
 
@@ -70,8 +70,8 @@ class Recorder:
     def record(self, requests: Sequence[Request]) -> list[Receipt | GitPlusError]:
         """Record the requests in one write. An unreadable one costs only itself."""
         with self.lock:
-            if self._transcript:
-                self._transcript.clear()
+            if self._prompts:
+                self._prompts.clear()
             facts: defaultdict[str, list[Fact]] = defaultdict(list)
             results = [self._read(request, facts) for request in requests]
             answered = [place for place, result in enumerate(results) if isinstance(result, Receipt)]
@@ -101,7 +101,7 @@ class Recorder:
 
         def select(ref: str, head: str | None, offered: Sequence[Fact]) -> list[Fact]:
             chosen[ref] = (head, into_records(self._novelty.fresh(ref, head, offered)))
-            return self._transcript.attach(chosen[ref][1], parcel) if self._transcript and parcel else chosen[ref][1]
+            return self._prompts.attach(chosen[ref][1], parcel) if self._prompts and parcel else chosen[ref][1]
 
         def note(written: Mapping[str, list[str]]) -> None:
             for ref, oids in written.items():
@@ -110,7 +110,7 @@ class Recorder:
                 self._novelty.note(ref, head, pairs)
 
         added: dict[str, list[tuple[str, Fact]]] = {}
-        parcel = parcel or (self._transcript.parcel() if self._transcript else None)
+        parcel = parcel or (self._prompts.parcel() if self._prompts else None)
         with self.lock:
             if work := {ids.TRACE_REFS + session: offered for session, offered in facts.items() if offered}:
                 self.writer.append(work, select, note, parcel)
@@ -143,7 +143,7 @@ class Recorder:
 
     def _read(self, request: Request, facts: defaultdict[str, list[Fact]]) -> Receipt | GitPlusError:
         try:
-            hear = self._hear if self._transcript or self.on_arguments else None
+            hear = self._hear if self._prompts or self.on_arguments else None
             harvests = normalize.normalize(request, export := decode(request), self._route, self._stage, hear)
         except BadInput as error:
             if request.signal != "metrics":
@@ -161,7 +161,7 @@ class Recorder:
         if self.on_arguments:
             for call, texts in arguments.quoted(item, facts):
                 self.on_arguments(call, texts)
-        return self._transcript.hear(item, facts) if self._transcript else []
+        return self._prompts.hear(item, facts) if self._prompts else []
 
     def _note(self, message: str) -> None:
         self.last_error = message

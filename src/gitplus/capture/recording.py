@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from threading import Thread
 
-from gitplus.audit.session import Reader, Session
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session
 from gitplus.audit.summing_up import sum_up
 from gitplus.capture import routing
 from gitplus.capture.exposure.sources import Sources

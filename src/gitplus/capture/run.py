@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitplus.capture import transcript
+from gitplus.capture import prompts
 from gitplus.capture.child import Child
 from gitplus.capture.exposure.sources import Sources
 from gitplus.capture.harness import Endpoint, Launch, hint_when_silent, wire
@@ -98,7 +98,7 @@ def run(
 
 def _ask_for_text(store: Store, launch: Launch) -> list[str]:
     """Where text is captured, have the agent send it, unless it would then reach the user's own backend too."""
-    if not transcript.is_wanted(store.checkout):
+    if not prompts.is_wanted(store.checkout):
         return []
     try:
         scanner_for(store.checkout)
@@ -106,7 +106,7 @@ def _ask_for_text(store: Store, launch: Launch) -> list[str]:
         return [str(error)]
     if launch.backend and (launch.backend.default or any(launch.backend.agents.values())):
         return ["only the text that the agent already sends to your backend is captured"]
-    launch.env.update({name: os.environ.get(name, on) for name, on in transcript.switches(launch.harness).items()})
+    launch.env.update({name: os.environ.get(name, on) for name, on in prompts.switches(launch.harness).items()})
     return []
 
 

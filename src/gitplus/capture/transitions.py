@@ -21,6 +21,7 @@ from gitplus.links.timing import Signals
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.trace import (
+    SNAPSHOT,
     Batch,
     Capture,
     InvocationTelemetry,
@@ -37,7 +38,7 @@ Written = Sequence[tuple[str, Fact]]
 _REPORT_DELAY = 10 * 10**9  # How long a transition waits to hear of the tool call that caused it.
 GLANCE = 0.5  # Seconds between the snapshots that tell a person's lines from the agent's. They make no record.
 _GLANCE_REST = 25  # A slow work tree is looked at less often: for one part in this many of the time.
-_CAPTURE = Capture("snapshot")
+_CAPTURE = Capture(SNAPSHOT)
 
 
 class _Change(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitplus.audit.documents import evidence, is_tapped
 from gitplus.audit.projection import Invocation, Operation
-from gitplus.audit.sightings import duration
+from gitplus.audit.sightings import duration, failed
 from gitplus.cli import phrases, shown_view
 from gitplus.cli.sheet import BAD, BOLD, DOUBT, Row
 from gitplus.records import ids, trace
@@ -38,15 +38,17 @@ def operation_row(operation: Operation) -> Row:
     """What happened, on one line."""
     fact = operation.thing.fact
     outcome: trace.Outcome | None = getattr(fact, "outcome", None)
-    parts = _described(fact)
+    parts = _described(fact, operation.by_file_times)
     if outcome and outcome.status != "unset":
         parts.append(_outcome(outcome))
     if took := duration(fact):
         parts.append(phrases.latency(took))
-    return Row(None, parts, BAD if outcome and outcome.status == "error" else None)
+    if operation.linked_by == "sibling-span":
+        parts.append("link derived")
+    return Row(None, parts, BAD if failed(fact) else None)
 
 
-def _described(fact: trace.Sighting) -> list[str]:
+def _described(fact: trace.Sighting, by_file_times: bool) -> list[str]:
     match fact:
         case trace.ToolOperation(tool=tool, result=result, mutation=mutation):
             result, paths = result or trace.Result(), mutation.paths if mutation else None
@@ -55,7 +57,7 @@ def _described(fact: trace.Sighting) -> list[str]:
                 result.bytes is not None and phrases.some(result.bytes, "byte"),
                 result.truncated and "truncated",
                 result.exit_code and f"exit {result.exit_code}",
-                paths is not None and f"changed {phrases.some(paths, 'path')}",
+                paths is not None and f"changed {phrases.some(paths, 'path')}" + " (derived)" * by_file_times,
             )
         case trace.AgentOperation(operation=operation, agent=agent):
             return [" ".join(_present(operation.name.removeprefix("invoke_"), agent and agent.name, "run"))]

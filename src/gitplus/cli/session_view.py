@@ -9,6 +9,7 @@ from gitplus.audit.totals import Totals
 from gitplus.cli import advice, phrases, terminal
 from gitplus.cli.sheet import BAD, BOLD, DIM, DOUBT, GOOD, Row
 from gitplus.records import ids
+from gitplus.trust.verdict import Verdict
 from gitplus.work.sessions import Work
 
 if TYPE_CHECKING:
@@ -89,12 +90,18 @@ def session_table(sessions: Iterable["Summary"]) -> list[str]:
             (summary.agent or "-")[:12],
             phrases.number(summary.usage.invocations),
             phrases.cost(summary.usage),
-            ("imported" if summary.imported and summary.coverage == "unknown" else summary.coverage)
-            + (" !" if summary.problems else ""),
+            _coverage(summary) + " !" * bool(summary.problems),
         ]
         for summary in sessions
     )
     return terminal.table(["SESSION", "STARTED", "AGENT", "CALLS", "COST", "COVERAGE"], rows, [3, 4])
+
+
+def _coverage(summary: "Summary") -> str:
+    """Where it is unknown for a plain reason, the reason."""
+    if Verdict.REDACTED in summary.verdicts and not summary.usage.invocations:
+        return "redacted"
+    return "imported" if summary.imported and summary.coverage == "unknown" else summary.coverage
 
 
 def record_documents(session: Session) -> list[dict[str, Any]]:

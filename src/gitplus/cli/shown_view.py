@@ -37,7 +37,8 @@ def context_rows(row: Invocation, among_exposed: bool) -> Iterator[Row]:
     if shown and shown.pack is None:
         yield Row("shown", [f"unknown: the pack is {shown.standing.replace('-', ' ')}"], _style(shown))
     elif shown and shown.pack:
-        yield Row("shown", [phrases.some(len(shown.files), "file"), f"tree {ids.bare(shown.pack.view.tree)[:12]}"])
+        files = phrases.some(len(shown.files), "file") if shown.files else "no file of the repository"
+        yield Row("shown", [files, f"tree {ids.bare(shown.pack.view.tree)[:12]}"])
         yield from _differences(shown)
         if fact.dropped_pieces:
             yield Row("dropped", [f"{phrases.some(fact.dropped_pieces, 'text')} of earlier answers and tool results"])

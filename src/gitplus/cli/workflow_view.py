@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gitplus.cli.phrases import some
 from gitplus.cli.terminal import plain, width
+from gitplus.words import some
 from gitplus.workflow.validator.findings import Finding
 
 

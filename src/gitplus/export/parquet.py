@@ -18,7 +18,7 @@ try:
 except ImportError:
     raise BadInput(
         "Parquet needs a library that is not installed",
-        "Run `pip install 'gitplus[parquet]'`, or use --csv or --jsonl.",
+        "Install Git+ again with the extra, as in `uv tool install '.[parquet]'`, or use --csv or --jsonl.",
     ) from None
 
 _ROWS_A_BATCH, _ROWS_A_GROUP = 4096, 65_536

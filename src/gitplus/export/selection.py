@@ -13,7 +13,8 @@ from gitplus.audit.finding import Heads, find_session, heads_of, newest_first, n
 from gitplus.audit.index import Index
 from gitplus.audit.listing import Filter, chosen
 from gitplus.audit.projection import Invocation, Operation
-from gitplus.audit.session import Reader, Session, moment
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session, moment
 from gitplus.audit.sightings import Seen, interval
 from gitplus.errors import BadInput
 from gitplus.ledger.store import Store

@@ -10,7 +10,8 @@ from functools import cache
 from typing import Self
 
 from gitplus.audit.projection import Invocation
-from gitplus.audit.session import Reader, Session
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session
 from gitplus.errors import BadInput, StorageError, TooLarge
 from gitplus.git.repository import Repository
 from gitplus.ledger.history import read_membership

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.errors import GitPlusError
 from gitplus.ledger.content import Contents, State
 from gitplus.ledger.parcel import TEXT

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.git import refs
 from gitplus.ledger.history import find_record, read_histories, read_history, verified

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from threading import RLock
 
-from gitplus.audit.session import Reader, Session
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session
 from gitplus.git import refs
 from gitplus.ledger.history import reread_history
 from gitplus.ledger.store import Store

@@ -10,6 +10,7 @@ from gitplus.capture.harness import sdk
 from gitplus.capture.harness.trail import Trail
 from gitplus.otlp.destination import Destination
 from gitplus.otlp.request import SIGNALS, Signal
+from gitplus.words import some
 from gitplus.workflow import names
 from gitplus.workflow.runtime import artifact, attributes, endpoints, job
 from gitplus.workflow.runtime.delivery import FLUSH_SECONDS, Sender, batches_of, dispatch
@@ -42,8 +43,8 @@ class Quiet(Runner):
         for event, times in self._times.copy().items():
             if times > _MAX_REPEATS:
                 lost = self._unsaid_losses if event == "gh_aw.export.failure" else 0
-                tail = f", and {lost} more item(s) did not arrive" if lost else ""
-                super().report(event, f"This happened {times - _MAX_REPEATS} more time(s){tail}")
+                tail = f", and {some(lost, 'more item')} did not arrive" if lost else ""
+                super().report(event, f"This happened {some(times - _MAX_REPEATS, 'more time')}{tail}")
 
 
 class Outlet:

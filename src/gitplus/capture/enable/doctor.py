@@ -107,7 +107,7 @@ def _store(store: Store) -> Finding:
 def _snapshot(store: Store) -> str:
     with PrivateStore(store.checkout).draft() as draft, Snapshots(draft) as snapshots:
         omitted = snapshots.take().omitted
-    return f"A snapshot works{f', but omits {omitted:,} file(s) that are past its caps' if omitted else ''}."
+    return f"A snapshot works, but its caps leave out {some(omitted, 'file')}." if omitted else "A snapshot works."
 
 
 def _shim(name: str) -> Finding:

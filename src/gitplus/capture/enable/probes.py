@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitplus.audit.projection import Projection
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.capture.enable import scripts
 from gitplus.capture.harness import trail
 from gitplus.capture.hooks.entry import CHANNELS, ENABLED

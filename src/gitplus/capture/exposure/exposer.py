@@ -25,9 +25,10 @@ from gitplus.privacy.labels import label
 from gitplus.records import ids, trace
 from gitplus.records.context_render import encode_render, render_digest
 from gitplus.records.document import Fact
+from gitplus.words import some
 
 _MAX_WAITING_BYTES = 256 * 2**20
-_LOSSES = {"exposure-lost": "exposure(s)", "call-lost": "tapped call(s)"}
+_LOSSES = {"exposure-lost": "exposure", "call-lost": "tapped call"}
 
 
 @dataclass(eq=False)
@@ -101,7 +102,9 @@ class Exposer:
         self._thread.join(3 * patience)
         if self._thread.is_alive():
             self.lose(StorageError("Git did not answer in time"))
-        return {loss: f"{n} {_LOSSES[loss]} not recorded: {self._why[loss]}" for loss, n in dict(self._lost).items()}
+        return {
+            loss: f"{some(n, _LOSSES[loss])} not recorded: {self._why[loss]}" for loss, n in dict(self._lost).items()
+        }
 
     def examine_now(self, sent: Sent, read: Callable[[], Prompt]) -> None:
         """From within a job. A bare repository has no files that an agent could have read."""

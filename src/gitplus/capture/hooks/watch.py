@@ -58,7 +58,7 @@ class Watch:
     def _read(self, paths: list[Path]) -> None:
         """A resumed conversation's earlier calls may be in another session, and are never a run's own."""
         from gitplus.audit.index import Holdings
-        from gitplus.audit.session import Reader
+        from gitplus.audit.reader import Reader
         from gitplus.capture.transcripts.files import with_sub_agents
         from gitplus.capture.transcripts.record import record_files
 

@@ -19,6 +19,7 @@ from gitplus.ledger.derived import Derived
 from gitplus.records import ids
 from gitplus.records.document import Fact
 from gitplus.records.trace import TRANSCRIPT, ContextCompaction, InvocationTelemetry, Sighting, TraceHealth
+from gitplus.words import some
 
 # The comment names the parsers' state: change it with them, and every transcript is read again.
 _SCHEMA = """-- parsers 1
@@ -133,7 +134,7 @@ def _news(path: Path, transport: str, mark: _Bookmark, known: Known, result: Rec
     result.known += len(held)
     facts: list[Fact] = [*_own(read, held, name, mark)]
     if broken:
-        result.faults.append(f"{path}: {len(broken):,} row(s) could not be read, the first at byte {broken[0]:,}")
+        result.faults.append(f"{path}: {some(len(broken), 'row')} could not be read, the first at byte {broken[0]:,}")
         which = _digest(cursor.parser.conversation, broken[0])
         loss = TraceHealth(source=TRANSCRIPT, sampling="unknown", transformed=False, dropped=len(broken), request=which)
         facts.append(loss)

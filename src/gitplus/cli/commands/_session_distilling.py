@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gitplus.audit.finding import all_sessions, find_session, unfetched
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.cli import options, phrases, terminal
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gitplus.audit.finding import find_session
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.cli import advice, options, terminal
 from gitplus.errors import BadInput
 from gitplus.ledger.history import read_records

@@ -166,7 +166,7 @@ def audit_command(target: str | None, render: IO[bytes] | None, as_json: bool, r
     """
     from gitplus.audit import exposure_checks, pack_reasons
     from gitplus.audit.finding import find_session
-    from gitplus.audit.session import Reader
+    from gitplus.audit.reader import Reader
 
     store = Store.open(repo)
     name, record = find_session(store, target)

@@ -121,7 +121,7 @@ def _header(pair: str) -> tuple[str, str]:
 
 def _write_page(store: Store, sessions: tuple[str, ...], content: bool, named: Path | None) -> None:
     from gitplus.audit.finding import find_session
-    from gitplus.audit.session import Reader
+    from gitplus.audit.reader import Reader
     from gitplus.export.files import replacing
     from gitplus.web.export import html
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from gitplus.audit import documents, shown
 from gitplus.audit.finding import all_sessions, find_session, no_sessions, unfetched
-from gitplus.audit.session import Reader, Session
+from gitplus.audit.reader import Reader
+from gitplus.audit.session import Session
 from gitplus.cli import lane_view, options, phrases, session_filters, shown_view, terminal
 from gitplus.cli.commands import _session_distilling, _session_writing
 from gitplus.cli.session_view import record_documents, record_table, session_rows, session_table

@@ -8,10 +8,11 @@ import click
 import msgspec
 
 from gitplus.audit import usage
+from gitplus.audit.finding import unfetched
 from gitplus.audit.index import Index
 from gitplus.audit.moments import parse_moment
 from gitplus.audit.outcomes import Returns
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.audit.totals import Totals
 from gitplus.cli import options, phrases, terminal
 from gitplus.errors import BadInput
@@ -41,6 +42,8 @@ def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path 
     start = parse_moment(since) if since is not None else None
     with Reader(Store.open(repo)) as reader:
         report = usage.report(Index(reader), by, start)
+    if notice := unfetched(reader.store, reader.membership):
+        terminal.say(str(notice))
     if as_json:
         rows = [({by: key} if key else {}) | msgspec.to_builtins(totals) for key, totals in report.rows.items()]
         for key, row in zip(report.rows, rows, strict=True):
@@ -49,14 +52,13 @@ def command(by: str, since: str | None, as_json: bool, as_csv: bool, repo: Path 
         terminal.show_json(document | known(outcomes=report.outcomes))
     elif as_csv:
         _write_csv(by, report)
-    else:
+    elif report.rows:
         _show(by, report)
+    elif not notice:
+        terminal.say(f"no model call was captured{' in that time' * bool(start)}, so usage and cost are unknown")
 
 
 def _show(by: str, report: usage.Report) -> None:
-    if not report.rows:
-        terminal.say("no model call was captured in that time, so usage and cost are unknown")
-        return
     named = [(phrases.short_session(key) if key else "(unknown)", totals) for key, totals in report.rows.items()]
     rows = [
         [

@@ -13,6 +13,7 @@ from gitplus.audit.projection import Projection
 from gitplus.audit.sightings import Thing, interval, own_span
 from gitplus.capture.dialects.conventions import INFERENCE
 from gitplus.records.trace import GATEWAY_SCOPE, InvocationTelemetry, ToolOperation
+from gitplus.words import some
 from gitplus.workflow.loose import known
 from gitplus.workflow.runtime import mirror, payload
 from gitplus.workflow.runtime.runner import Runner
@@ -41,7 +42,7 @@ def save(runner: Runner, path: Path, projection: Projection, content: Mapping[st
     data = b"".join(payload.encode(call) + b"\n" for call in calls)
     if len(data) > mirror.MAX_BYTES:
         data = data[: data.rfind(b"\n", 0, mirror.MAX_BYTES) + 1]
-        runner.report(FAILURE, f"{len(calls) - len(data.splitlines())} call(s) are left out of Level 3, which is full")
+        runner.report(FAILURE, f"Level 3 is full, and leaves out {some(len(calls) - len(data.splitlines()), 'call')}")
     mirror.replace(path, data)
 
 

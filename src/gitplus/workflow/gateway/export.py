@@ -8,6 +8,7 @@ from threading import Event, Thread
 
 from gitplus.capture.harness.trail import Trail
 from gitplus.records.trace import GATEWAY_SCOPE
+from gitplus.words import some
 from gitplus.workflow.gateway.calls import Call, Tracer
 from gitplus.workflow.gateway.spans import Route, spans_of
 from gitplus.workflow.outlet import Outlet, Quiet
@@ -47,7 +48,9 @@ class Outbox:
         self._wake.set()
         self._thread.join(FLUSH_SECONDS + 0.5)
         if lost := self._lost + self._sending + len(self._waiting):
-            self._runner.report("gh_aw.export.overflow", f"The spans of {lost} MCP request(s) were not sent in time")
+            self._runner.report(
+                "gh_aw.export.overflow", f"The spans of {some(lost, 'MCP request')} were not sent in time"
+            )
 
     def _work(self) -> None:
         while self._waiting or not self._closing.is_set():
@@ -57,7 +60,7 @@ class Outbox:
             self._closing.wait(_GATHER_SECONDS)
             if calls := [self._waiting.popleft() for _ in range(min(len(self._waiting), _CALLS_A_BATCH))]:
                 self._sending = len(calls)
-                with self._runner.carrying_on(_FAILURE, f"The spans of {len(calls)} MCP request(s) were lost"):
+                with self._runner.carrying_on(_FAILURE, f"The spans of {some(len(calls), 'MCP request')} were lost"):
                     self._send(calls)
                 self._sending = 0
 

@@ -16,6 +16,7 @@ from gitplus.ledger import keys
 from gitplus.ledger.history import read_membership
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer
+from gitplus.words import some
 from gitplus.workflow.history.comment import comment
 from gitplus.workflow.loose import json_object, word
 from gitplus.workflow.names import KEY
@@ -102,7 +103,7 @@ def _sign(runner: Runner, run: _Commands, store: Store, mirrors: Path) -> str:
         if run("sync", "--key", str(key)).returncode:
             raise GitPlusError("it could not be pushed. The job needs `contents: write`")
     if result.faults:
-        runner.report(FAILURE, f"{result.faults} part(s) of the mirrors could not be read")
+        runner.report(FAILURE, f"{some(result.faults, 'part')} of the mirrors could not be read")
     shown = run("session", "show", session)
     if shown.returncode:
         return "The run made no model or tool call, so there is nothing to sign."

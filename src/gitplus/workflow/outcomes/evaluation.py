@@ -9,7 +9,7 @@ from pathlib import Path
 from gitplus.audit import outcomes as indexed
 from gitplus.audit.finding import find_session
 from gitplus.audit.index import Index
-from gitplus.audit.session import Reader
+from gitplus.audit.reader import Reader
 from gitplus.errors import BadInput
 from gitplus.ledger.store import Store
 from gitplus.ledger.writer import Writer

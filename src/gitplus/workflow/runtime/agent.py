@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from gitplus.capture import transcript
+from gitplus.capture import prompts
 from gitplus.capture.child import Child
 from gitplus.capture.harness import Endpoint, wire
 from gitplus.otlp.listen import listen
@@ -56,7 +56,7 @@ def run_agent(runner: Runner, command: Sequence[str]) -> int:
                 run.engine = runner.get("GH_AW_INFO_ENGINE_ID") or launch.harness or ""
                 run.save(job.folder_of(runner, state.context))
                 finish = Receiver(listener, endpoint.token, sink), sink, run
-                argv, env = launch.argv, launch.env | (transcript.switches(launch.harness) if keep else {})
+                argv, env = launch.argv, launch.env | (prompts.switches(launch.harness) if keep else {})
         status = _run(runner, argv, env)
         if state and finish:
             with runner.carrying_on(_FAILURE, "The agent's telemetry was lost"):

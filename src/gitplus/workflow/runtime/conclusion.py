@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gitplus.records.trace import RESTATES
+from gitplus.words import some
 from gitplus.workflow.runtime import artifact, context, endpoints, job
 from gitplus.workflow.runtime.delivery import LAST_FLUSH_SECONDS, deliver
 from gitplus.workflow.runtime.job import Job
@@ -60,7 +61,9 @@ def _conclude(runner: Runner) -> None:
 def _read(runner: Runner, path: Path) -> list[Payload]:
     payloads, unreadable = job.read(path)
     if unreadable:
-        runner.report("gh_aw.mirror.read_failure", f"{unreadable} line(s) of the job's mirror are not OTLP spans")
+        runner.report(
+            "gh_aw.mirror.read_failure", f"The job's mirror has {some(unreadable, 'line')} with no OTLP spans"
+        )
     return payloads
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gitplus.otlp.destination import Destination
 from gitplus.otlp.request import Request, Signal
+from gitplus.words import some
 from gitplus.workflow.runtime.payload import Payload, encode
 from gitplus.workflow.runtime.runner import Runner
 
@@ -116,11 +117,11 @@ def dispatch(
 def report(runner: Runner, signal: Signal, deliveries: Mapping[int, Delivery], seconds: float) -> None:
     for place, delivery in deliveries.items():
         if delivery.retries and runner.signals:
-            message = f"{delivery.retries} request(s) to endpoint {place} were tried again"
+            message = f"Endpoint {place} was tried again for {some(delivery.retries, 'request')}"
             runner.report("gh_aw.export.retry", message, "info", endpoint=place, retries=delivery.retries)
         if lost := delivery.items - delivery.answered + delivery.rejected:
             reason = "it rejected them" if delivery.whole else delivery.failure or f"no answer in {seconds:g} s"
-            message = f"{lost} of {delivery.items} {_ITEMS[signal]}(s) did not reach endpoint {place} ({reason})"
+            message = f"{lost} of {some(delivery.items, _ITEMS[signal])} did not reach endpoint {place} ({reason})"
             counts = {"endpoint": place, "lost": lost, "spans" if signal == "traces" else signal: delivery.items}
             runner.report("gh_aw.export.failure", message, "warning", cause=delivery.cause, **counts)
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from gitplus.records import trace
+from gitplus.words import some
 from gitplus.workflow.loose import count, known, word
 from gitplus.workflow.runtime import mirror, payload
 from gitplus.workflow.runtime.job import Job, folder_of
@@ -74,7 +75,7 @@ def runs(runner: Runner, state: Job) -> list[Run]:
         with runner.carrying_on("gh_aw.agent.error", "An agent's run could not be read back"):
             found.append(msgspec.json.decode(mirror.read(path), type=Run))
     if killed := sum(run.end is None for run in found):
-        runner.report("gh_aw.agent.error", f"The calls and usage of {killed} agent run(s) were lost with their step")
+        runner.report("gh_aw.agent.error", f"The calls and usage of {some(killed, 'killed agent run')} were lost")
     if not found and (start := _number(runner, "agent_cli_start_ms.txt", state)):
         output = runner.fresh("agent_output.json", start * 10**6)
         end = output.lstat().st_mtime_ns if output else None

@@ -42,7 +42,7 @@ def switches(harness: str | None) -> dict[str, str]:
     }
 
 
-class Transcript:
+class Keeper:
     """Holds one write's text beside its facts. Salted text is never alike, so it joins a fact once that is new."""
 
     def __init__(self, store: Store) -> None:
