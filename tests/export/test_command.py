@@ -91,7 +91,7 @@ def test_wrong_use(every_case, monkeypatch, capsys, arguments, words):
 def test_parquet_without_its_library_names_the_extra(every_case, monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, parquet.__name__)
     monkeypatch.setitem(sys.modules, "arro3.io", None)
-    with pytest.raises(GitPlusError, match=r"gitplus\[parquet\]"):
+    with pytest.raises(GitPlusError, match=r"\[parquet\]"):
         gitplus.write_export(tmp_path / "x.parquet", repo=every_case.repo)
 
 

@@ -8,6 +8,7 @@ from threading import RLock
 
 from gitplus.api.arguments import Place
 from gitplus.capture import routing
+from gitplus.capture.novelty import LOOK_BACK
 from gitplus.capture.recorder import Recorder
 from gitplus.errors import BadInput, reason
 from gitplus.git import refs
@@ -86,7 +87,9 @@ class LedgerExporter(SpanExporter):
             writer = Writer.open(Store.open(self._repo), _log.info, self._key, lasting=process == self._maker)
             if refs.read(writer.store.records, ids.SESSION_REFS + self.session) is None:
                 open_session(writer, self.session, None)
-            self._recorders[process] = Recorder(writer, routing.fixed(self.session), "embedded", self._warn)
+            self._recorders[process] = Recorder(
+                writer, routing.fixed(self.session), "embedded", self._warn, look_back=LOOK_BACK
+            )
         return self._recorders[process]
 
     def _warn(self, message: str) -> None:

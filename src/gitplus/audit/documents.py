@@ -96,7 +96,7 @@ def operation_document(operation: Operation) -> Json:
         lane=operation.lane,
         position=first.position,
         linkedBy=operation.linked_by,
-        evidence={"mutation": "derived"} if operation.by_file_times else None,
+        mutationEvidence="derived" if operation.by_file_times else None,
         **(msgspec.to_builtins(fact) | {"timing": _timing(fact)}),
     )
 

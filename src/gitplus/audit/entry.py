@@ -11,7 +11,6 @@ from gitplus.audit.reader import Reader
 from gitplus.audit.session import Session, moment
 from gitplus.audit.totals import Totals
 from gitplus.ledger.entries import Entry
-from gitplus.ledger.store import Store
 from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.records.session import OutcomeEvaluated
@@ -42,11 +41,9 @@ class Rows(NamedTuple):
     traces: list[str]
 
 
-def read(store: Store, names: Sequence[str]) -> Iterator[Entry[Rows]]:
+def read(reader: Reader, names: Sequence[str]) -> Iterator[Entry[Rows]]:
     """Each session's entry, with every signature checked."""
-    with Reader(store) as reader:
-        for session in reader.sessions(names):
-            yield Entry.of(session.judged, session.lasting, _rows(session))
+    return (Entry.of(session.judged, session.lasting, _rows(session)) for session in reader.sessions(names))
 
 
 def write(database: sqlite3.Connection, name: str, rows: Rows) -> None:

@@ -86,7 +86,7 @@ class Index:
 
         def read(names: list[str]) -> Iterator[Entry[entry.Rows]]:
             database.execute(f"PRAGMA cache_size = -{32 * 1024}")
-            return spread(entry.read, reader.store, names, _SESSIONS_A_PROCESS)
+            return spread(entry.read, reader, names, _SESSIONS_A_PROCESS)
 
         Entries(database, reader.membership).refresh("Reading sessions", keys, read, entry.write, only=only)
 

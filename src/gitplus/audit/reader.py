@@ -48,6 +48,10 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.prices.close()
 
+    def __reduce__(self) -> tuple[type["Reader"], tuple[Store]]:
+        """Another process gets a plain reader of the same store."""
+        return Reader, (self.store,)
+
     def history(self, ref: str, head: str | None) -> list[Record]:
         """A ref's records up to `head`. A reader that lasts may keep those that it has checked."""
         return read_history(self.store.records, ref, head)

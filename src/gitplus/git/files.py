@@ -44,12 +44,13 @@ def create_private(path: Path, data: bytes) -> bool:
 
 
 def rewrite(path: Path, data: bytes) -> None:
-    """Change a file of the user's whole or not at all. It keeps its mode, and a link to it stays one."""
+    """Write a file of the user's whole or not at all. It keeps its mode, and a link to it stays one."""
     path = path.resolve()
     draft = path.with_name(f".{os.urandom(8).hex()}")
     try:
-        write_durably({str(draft): data}, 0o600)
-        shutil.copymode(path, draft)
+        write_durably({str(draft): data}, 0o600 if (existed := path.exists()) else 0o666)
+        if existed:
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

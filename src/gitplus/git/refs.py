@@ -13,7 +13,7 @@ from gitplus.errors import StorageError
 from gitplus.git import packed
 from gitplus.git.files import locks, sync_folder
 from gitplus.git.repository import Repository
-from gitplus.git.updater import Updater
+from gitplus.git.updater import DURABLY, QUIETLY, Updater
 
 _LOOSE = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n").fullmatch
 _OURS = ("refs/hub/", "refs/meta/")
@@ -153,6 +153,11 @@ def move(repository: Repository, moves: Mapping[str, Move], *, my_turn: bool, up
     for folder in {(repository.git_dir / ref).parent for ref in moves}:
         with suppress(FileNotFoundError, NotADirectoryError):  # Packed since, or kept in a reftable.
             sync_folder(folder)
+
+
+def pack(repository: Repository) -> None:
+    """Pack every loose ref. Git would by default remove the files before their replacement is on disk."""
+    repository.git(*QUIETLY, *DURABLY, "pack-refs", "--all")
 
 
 def _clear_stale_locks(repository: Repository, refs: Iterable[str]) -> None:

@@ -9,8 +9,8 @@ from gitplus.git.repository import Repository, failure
 
 # The user's reference-transaction hook is for their refs, and could block or refuse a record.
 # A reflog would keep erased content within reach.
-_QUIETLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.logAllRefUpdates=false")
-_DURABLY = ("-c", "core.fsync=reference")
+QUIETLY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.logAllRefUpdates=false")
+DURABLY = ("-c", "core.fsync=reference")
 _TRANSACTIONS_A_PROCESS = 32  # Git keeps every pack that it has seen open, merged ones too.
 
 
@@ -18,7 +18,7 @@ class Updater:
     """If this process dies, Git sees the end of its input and drops an unfinished transaction."""
 
     def __init__(self, repository: Repository, *, durably: bool = True) -> None:
-        self._settings = _QUIETLY + _DURABLY * durably
+        self._settings = QUIETLY + DURABLY * durably
         self._repository = repository
         self._process: subprocess.Popen[bytes] | None = None
         self._transactions = 0

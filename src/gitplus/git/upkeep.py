@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Thread
 
 from gitplus.errors import GitPlusError
+from gitplus.git import refs
 from gitplus.git.repository import Repository
 from gitplus.git.shelf import LARGE, SMALL, Shelf, Tier
 
@@ -110,7 +111,7 @@ def _slow_part(repository: Repository) -> None:
     shelf.merge(LARGE, patience=1)
     with shelf.exclusively(0, LARGE) as alone:
         if alone and _refs_are_due(repository):
-            repository.git("-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
+            refs.pack(repository)
 
 
 if __name__ == "__main__":

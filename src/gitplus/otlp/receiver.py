@@ -9,7 +9,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from gitplus.errors import BadInput
-from gitplus.otlp.connection import http_protocols as http_protocols
+from gitplus.otlp.connection import http_protocols
 from gitplus.otlp.http import Application
 from gitplus.otlp.intake import Intake, Sink
 from gitplus.otlp.switch import Switchboard

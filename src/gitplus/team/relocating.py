@@ -97,7 +97,7 @@ def _take_over(old: Store, path: Path) -> Store:
             changed = {ref: refs.Move(copied.get(ref), head) for ref, head in heads.items() if copied.get(ref) != head}
             rehousing.copy_objects(checkout, new.records, {heads[ref] for ref in changed})
             _move_refs(new, changed, "Copying refs")
-            new.records.git("-c", "core.fsync=reference", "-c", f"core.hooksPath={os.devnull}", "pack-refs", "--all")
+            refs.pack(new.records)
             copied = heads
             with _no_writer(old):
                 if _ours(checkout) == copied:

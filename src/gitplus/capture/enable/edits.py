@@ -1,13 +1,13 @@
 """Changes to the user's files. Each only inserts text, so it is undone exactly, and no copy of a file is kept."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+
+from gitplus.git.files import rewrite
 
 
 class Edit(msgspec.Struct):
@@ -28,17 +28,11 @@ def read(path: Path) -> str:
 
 
 def write(path: Path, text: str) -> None:
-    """Replace a file whole. A symbolic link stays one, and an existing file keeps its mode."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Make or replace a file whole."""
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
         open(path, "ab").close()  # Renaming would get around a file that the user made read-only.
-    with tempfile.TemporaryDirectory(prefix=".gitplus-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(os.fsencode(text))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    rewrite(path, os.fsencode(text))
 
 
 def plan(path: Path, base: Path, insert: Insert) -> tuple[Edit, str]:

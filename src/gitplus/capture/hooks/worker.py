@@ -11,6 +11,7 @@ from gitplus.capture.hooks import channel
 from gitplus.capture.hooks.entry import LAST_FAULT
 from gitplus.capture.hooks.watch import Watch
 from gitplus.capture.hooks.witness import Event
+from gitplus.capture.novelty import LOOK_BACK
 from gitplus.capture.recorder import Recorder
 from gitplus.capture.transitions import Transitions
 from gitplus.errors import reason
@@ -60,7 +61,7 @@ def _record_turn(store: Store, events: list[Event]) -> list[str]:
     if is_new and all(event["kind"] == "end" for event in events):
         return []
     transitions = Transitions(store.checkout, session, first["time"], coding_agent=True)
-    recorder = Recorder(Writer.open(store, lambda message: None), routing.fixed(session), "hook")
+    recorder = Recorder(Writer.open(store, lambda message: None), routing.fixed(session), "hook", look_back=LOOK_BACK)
     watch = Watch(recorder, session, transitions, alone=True)
     try:
         if is_new:

@@ -15,7 +15,7 @@ from threading import Lock, Thread
 import httpx2
 
 from gitplus.capture.tap.proxy import Exchange, Proxy
-from gitplus.otlp.receiver import http_protocols
+from gitplus.otlp.connection import http_protocols
 
 _DRAIN_SECONDS = 1.0
 _HELD_AT_MOST = 64

@@ -9,8 +9,8 @@ from typing import Any
 import httpx2
 
 from gitplus.capture.tap.proxy import end_to_end, request_body
+from gitplus.otlp.connection import http_protocols
 from gitplus.otlp.http import Receive, Send
-from gitplus.otlp.receiver import http_protocols
 from gitplus.workflow.gateway.backend import SESSION, Backend
 from gitplus.workflow.gateway.body import Body
 from gitplus.workflow.gateway.calls import Call, Tracer

@@ -2,15 +2,14 @@
 
 import os
 import re
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
 from gitplus.capture import prompts
 from gitplus.capture.child import Child
 from gitplus.capture.harness import Endpoint, wire
+from gitplus.git.files import held_temporary_folder
 from gitplus.otlp.listen import listen
 from gitplus.otlp.receiver import Receiver
 from gitplus.workflow.extended import calls
@@ -51,8 +50,8 @@ def run_agent(runner: Runner, command: Sequence[str]) -> int:
                 cleanup.enter_context(listener)
                 keep = runner.redactor.content if runner.capture == "full" else None
                 endpoint, sink = Endpoint(url, os.urandom(16).hex()), AgentSink(own, keep)
-                scratch = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-                launch = wire(command, env | own.variables, endpoint, Path(scratch))
+                scratch = cleanup.enter_context(held_temporary_folder("gitplus-job-"))
+                launch = wire(command, env | own.variables, endpoint, scratch)
                 run.engine = runner.get("GH_AW_INFO_ENGINE_ID") or launch.harness or ""
                 run.save(job.folder_of(runner, state.context))
                 finish = Receiver(listener, endpoint.token, sink), sink, run

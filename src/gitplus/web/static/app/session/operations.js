@@ -13,12 +13,12 @@ function lifecycle(name, { strategy, reason, beforeTokens, afterTokens, evidence
 }
 
 const WORDINGS = {
-  "tool-operation": ({ tool, result = {}, mutation, evidence }) => [
+  "tool-operation": ({ tool, result = {}, mutation, mutationEvidence }) => [
     tool.name,
     result.bytes != null && format.some(result.bytes, "byte"),
     result.truncated && "truncated",
     result.exitCode && `exit ${result.exitCode}`,
-    mutation?.paths != null && `changed ${format.some(mutation.paths, "path")}${evidence ? " (derived)" : ""}`,
+    mutation?.paths != null && `changed ${format.some(mutation.paths, "path")}${mutationEvidence ? " (derived)" : ""}`,
   ],
   "agent-operation": ({ agent }) => ["Agent run", agent?.name],
   "retrieval-diagnostic": ({ dataSource }) => ["Retrieval", dataSource, "no evidence of exposure"],
