@@ -53,8 +53,8 @@ class Lab:
     def seconds_after(self, *pairs, runs):
         """The same for pairs of a preparation, which is not timed, and an action that takes its result."""
         times = [[] for _ in pairs]
-        for _ in range(runs + 1):
-            for (prepare, action), taken in zip(pairs, times, strict=True):
+        for turn in range(runs + 1):
+            for (prepare, action), taken in list(zip(pairs, times, strict=True))[:: -1 if turn % 2 else 1]:
                 prepared = prepare()
                 start = time.perf_counter()
                 action(prepared)

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import time
+from functools import partial
 from itertools import count
 
 from bench import history
@@ -17,18 +19,21 @@ def measure(lab):
     plain, new, old = (_project(lab) for _ in range(3))
     [only] = history.fill(new, 1, RECORDS)
     names = history.fill(old, SESSIONS, RECORDS)
-    old.git("pack-refs", "--all")  # A writer has this done in the background; here it must be over.
     yield from _first_uses(lab, old)
     yield from _our_commands(lab, old, new, names[SESSIONS // 2], only)
     yield from _answers(lab, old)
 
     yield lab.once("first sync", old, "sync")
-    yield from _the_user_s_git(lab, old, plain, "inside", ("status", "commit"))
+    yield from _the_user_s_git(lab, old, plain, "200 loose files", ("status", "commit"))
+    for user in (old, plain):
+        _grow(user)
+    yield from _the_user_s_git(lab, old, plain, "2,000 packed files", ("status", "commit", "fetch", "push", "gc"))
     records = lab.sandbox("--bare")
     yield lab.once("store move", old, "store", "move", "--remote", records.repo)
     old.git("push", "-q", "--prune", "origin", "refs/hub/*:refs/hub/*", "refs/meta/trust/*:refs/meta/trust/*")
-    shutil.rmtree(server := old.git("remote", "get-url", "origin"))
-    old.git("clone", "-q", "--bare", "--no-local", ".", server)  # As after the host's own gc.
+    for user in (old, plain):  # As after the host's own gc.
+        shutil.rmtree(server := user.git("remote", "get-url", "origin"))
+        user.git("clone", "-q", "--bare", "--no-local", ".", server)
     yield from _the_user_s_git(lab, old, plain, "moved out", ("status", "commit", "fetch", "push", "gc"))
     assert old.json("usage")["total"]["invocations"] == SESSIONS * history.calls_in(RECORDS)
 
@@ -54,14 +59,15 @@ def _first_uses(lab, old):
 
 
 def _our_commands(lab, old, new, among_many, only):
-    def both(name, action):
+    def both(name, action, at_most=1.5):
         slow, quick = lab.seconds(lambda: action(old, among_many), lambda: action(new, only), runs=21)
-        return Figure(name, slow / quick, "x new", f"{slow * 1000:.0f} ms / {quick * 1000:.0f} ms", at_most=1.5)
+        return Figure(name, slow / quick, "x new", f"{slow * 1000:.0f} ms / {quick * 1000:.0f} ms", at_most)
 
     yield both("show a session", lambda user, name: user.gitplus("session", "show", name, "--audit"))
     yield both("show the latest session", lambda user, _: user.gitplus("session", "show", "--audit"))
     yield both("an append", lambda user, _: user.gitplus("trace", "record", "--session", "more", stdin=EVENT))
-    yield both("a context pack", lambda user, _: user.gitplus("context", "for", "--task", "value", "--session", "c"))
+    pack = ("context", "for", "--task", "value", "--session", "c")
+    yield both("a context pack, which searches every note", lambda user, _: user.gitplus(*pack), None)
     yield both("run", lambda user, _: user.gitplus("run", "--", "true"))
     for user in (old, new):
         user.gitplus("enable", "--yes")
@@ -89,24 +95,32 @@ def _answers(lab, old):
         yield Figure(command, taken, "s", at_most=1)
 
 
-def _the_user_s_git(lab, old, plain, where, bounded):
+def _grow(user):
+    """To a project of a usual size, whose objects are packed as a clone's are."""
+    for number in range(1800):
+        (user.repo / f"part{number % 90}").mkdir(exist_ok=True)
+        (user.repo / f"part{number % 90}" / f"file{number}.py").write_text(f"other = {number}\n" * 50)
+    time.sleep(1)  # Git reads a file again each time while it is as new as the index.
+    user.git("add", ".")
+    user.git("commit", "-qm", "Grow")
+    user.git("push", "-q")
+    user.git("repack", "-qd")
+
+
+def _the_user_s_git(lab, old, plain, case, names):
     actions = {
-        "status": (lambda user: user.git("status"), 201),
-        "commit": (_commit, 101),
-        "log --decorate": (lambda user: user.git("log", "-5", "--decorate"), 41),
-        "fetch": (lambda user: user.git("fetch", "-q"), 101),
-        "push": (_push, 21 if where == "inside" else 101),
-        "gc": (lambda user: user.git("gc", "-q"), 1 if where == "inside" else 41),
+        "status": lambda user: user.git("status"),
+        "commit": _commit,
+        "fetch": lambda user: user.git("fetch", "-q"),
+        "push": _push,
+        "gc": lambda user: user.git("gc", "-q"),
     }
-    for user in (old, plain):  # Alike but for the records.
-        user.git("reset", "-q", "--hard", user.git("rev-list", "--max-parents=0", "HEAD"))
-        user.git("push", "-qf")
-    for name, (action, runs) in actions.items():
-        slow, quick = lab.seconds(lambda a=action: a(old), lambda a=action: a(plain), runs=runs)
+    for name in names:
+        bounded = case == "moved out" or name in ("status", "commit")
+        runs = 201 if bounded else 1 if name == "gc" else 11
+        slow, quick = lab.seconds(partial(actions[name], old), partial(actions[name], plain), runs=runs)
         detail = f"{slow * 1000:,.1f} ms / {quick * 1000:.1f} ms"
-        yield Figure(
-            f"git {name}, records {where}", slow / quick, "x", detail, at_most=1.1 if name in bounded else None
-        )
+        yield Figure(f"git {name}, {case}", slow / quick, "x", detail, at_most=1.1 if bounded else None)
 
 
 def _commit(user):

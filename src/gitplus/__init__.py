@@ -1,6 +1,6 @@
 """Git+, a flight recorder for AI agents. The names of `gitplus.api` are here too, and load on first use."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "GitPlusError",
     "Invocation",

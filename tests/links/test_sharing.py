@@ -5,6 +5,8 @@ from zlib import crc32
 
 import pytest
 
+from gitplus.context.private import PrivateStore
+from gitplus.ledger.store import Store
 from gitplus.links import indexing, strokes
 from gitplus.links.journal import Journals
 from gitplus.links.text import Text, bare, line_hash
@@ -165,3 +167,15 @@ def test_a_damaged_index_or_journal_costs_no_answer(pushed):
     [journal] = (pushed.repo / ".git/gitplus-private/lines").glob("s *")
     journal.write_bytes(journal.read_bytes() + b"+ tool x y\n\xff\n+ tool 1 1 - 61 zz\n")
     assert writers(pushed) == {"agent": "s"}
+
+
+def test_gc_removes_the_pointers_of_a_journal_that_is_gone(sandbox):
+    journals = Journals(sandbox.repo / ".git")
+    sandbox.record({"type": "tool-operation", "tool": {"name": "edit"}})
+    PrivateStore(Store.open(sandbox.repo).checkout)
+    journals.write("live 1", [])
+    for name, path in (("live 1", b"both"), ("gone 1", b"both"), ("gone 1", b"alone")):
+        journals.point(name, path)
+    sandbox.gitplus("gc")
+    assert journals.latest_on(b"both") == ["live 1"]
+    assert len(list(sandbox.repo.glob(".git/gitplus-private/lines/by-path/*"))) == 1

@@ -158,6 +158,15 @@ def test_a_push_of_code_does_not_wait_for_a_hanging_remote_of_records(team, ann,
     eventually(lambda: log.exists() and "Gave up" in log.read_text())
 
 
+def test_a_pause_may_be_given_in_minutes(team, ann):
+    ann.note("new")
+    with ann.start("git+", "sync", "--every", "1m") as syncer:
+        eventually(lambda: syncer.poll() is not None or "refs/hub/session/s" in team.server.heads())
+        syncer.terminate()
+        syncer.communicate()
+    assert (syncer.returncode, team.server.notes()) == (0, ["new"])
+
+
 def test_syncing_every_so_often_outlasts_a_remote_that_is_away(team, ann):
     away = team.server.repo.rename(team.server.home / "away")
     with ann.start("git+", "sync", "--every", "1s") as syncer:

@@ -34,6 +34,7 @@ def test_everything_works_as_before_and_the_repository_is_rid_of_it(tmp_path, ob
     assert "a store of their own" in " ".join(moved.stdout.split())
     assert (ann.git("for-each-ref", "refs/hub", "refs/meta"), objects(ann)) == ("", own)
     ann.fsck()
+    assert "refs/hub" not in (ann.repo / ".git/info/refs").read_text()
     assert (ann.json("session", "list"), ann.json("search", "customer")) == before
     ann.gitplus("sync")
     assert far.notes() == ["a customer's name", "fine"]

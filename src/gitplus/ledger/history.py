@@ -2,7 +2,9 @@
 
 import heapq
 import os
+from collections import deque
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from threading import Thread
 
 from gitplus.errors import TooLarge
@@ -20,7 +22,8 @@ _RECORDS_A_THREAD = 150
 _MAX_THREADS = 4
 _FIRST_BATCH = 32
 _RECORDS_A_BATCH = 10_000
-_PRELOADED_AT_MOST = 100_000
+_REFS_AT_MOST = 400
+_PRELOADED_AT_MOST = 50_000
 _TRACE_CEILING = ("gitplus.maxTraceRecords", 2**21)
 _CEILING = ("gitplus.maxRecords", 2**16)
 
@@ -62,12 +65,13 @@ def read_histories(repository: Repository, heads: Mapping[str, str]) -> Iterator
 
     Each batch of refs is sized by the last, so that memory is bounded.
     """
-    names, start, size = list(heads), 0, _FIRST_BATCH
-    while batch := names[start : start + size]:
-        count = 0
+    waiting, size = deque(heads), _FIRST_BATCH
+    while batch := list(islice(waiting, size)):
+        walked = count = 0
         with Objects(repository) as objects:
             objects.preload([heads[ref] for ref in batch], f"--max-count={_PRELOADED_AT_MOST}")
-            for ref in batch:
+            while walked < len(batch) and count < _PRELOADED_AT_MOST:
+                ref, walked = waiting.popleft(), walked + 1
                 try:
                     history = walk(objects, ref, heads[ref], ceiling(repository, ref))
                 except TooLarge as error:
@@ -75,7 +79,7 @@ def read_histories(repository: Repository, heads: Mapping[str, str]) -> Iterator
                     continue
                 count += len(history)
                 yield ref, history
-        start, size = start + size, max(1, min(4 * size, size * _RECORDS_A_BATCH // (count + 1)))
+        size = max(1, min(_REFS_AT_MOST, walked * _RECORDS_A_BATCH // (count + 1)))
 
 
 def read_records(repository: Repository, ref: str, oids: Collection[str]) -> list[Record]:

@@ -12,6 +12,8 @@ from gitplus.links.strokes import Stroke
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from gitplus.git.files import HeldFolder
 
 FOLDER = "gitplus-private/lines"
@@ -38,13 +40,7 @@ class Journals:
 
     def unpoint(self, name: str, path: bytes) -> None:
         """Undo that, while the journal still names the path: a pointer tells of it, and nothing else leads there."""
-        pointer, entry = self._pointer(path), os.fsencode(name) + b"\n"
-        with self._held():
-            if others := [row for row in _tail(pointer, None).splitlines(keepends=True) if row != entry]:
-                with open(pointer, "wb") as file:
-                    file.writelines(others)
-            elif os.path.exists(pointer):
-                os.unlink(pointer)
+        self._keep(self._pointer(path), name.__ne__)
 
     def names(self, session: str | None = None) -> list[str]:
         """Every journal, or a session's."""
@@ -79,6 +75,12 @@ class Journals:
             self.unpoint(name, path)
         os.unlink(f"{self._folder}/{name}")
 
+    def sweep(self) -> None:
+        """Remove what points to journals that are gone, such as a killed erasure leaves."""
+        folder = f"{self._folder}/by-path"
+        for pointer in os.listdir(folder) if os.path.isdir(folder) else ():
+            self._keep(f"{folder}/{pointer}", lambda name: os.path.exists(f"{self._folder}/{name}"))
+
     def read(self, name: str, lines: set[int] | None = None) -> list[Stroke]:
         """A journal, whole or with the marks of some `lines` alone."""
         return strokes.decode(_tail(f"{self._folder}/{name}", None), session_of(name), lines)
@@ -86,6 +88,16 @@ class Journals:
     def latest_on(self, path: bytes) -> list[str]:
         """The last few journals that touch a path."""
         return list(map(os.fsdecode, _tail(self._pointer(path), 256 * _LATEST).splitlines()[-_LATEST:]))
+
+    def _keep(self, pointer: str, wanted: "Callable[[str], bool]") -> None:
+        with self._held():
+            rows = _tail(pointer, None).splitlines()
+            if kept := [row + b"\n" for row in rows if wanted(os.fsdecode(row))]:
+                if len(kept) < len(rows):
+                    with open(pointer, "wb") as file:
+                        file.writelines(kept)
+            elif os.path.exists(pointer):
+                os.unlink(pointer)
 
     def _files(self) -> list[str]:
         return os.listdir(self._folder) if os.path.isdir(self._folder) else []

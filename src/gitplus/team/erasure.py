@@ -56,6 +56,8 @@ def erase(store: Store, gone: Removed, *, thorough: bool = False, also: Collecti
     if not (pieces or thorough or also):
         return result
     unfinished.touch()
+    if thorough:
+        journal.Journals(store.checkout.git_dir).sweep()
     names = {name for name, _, _ in pieces}.union(also)
     content_merge.merge(store, names, {}, gone)
     if names:  # First: once the objects are gone, nothing would tell a later run that this is still to do.

@@ -138,6 +138,8 @@ def _clear(old: Store, new: Store) -> None:
         for some in batches(list(kinds(new.records, reachable(private.repository, pinned))), 10):
             private.keep(some)
     rehousing.drop_objects(checkout, new.records)
+    if (checkout.git_dir / "info/refs").exists():  # `git gc` lists the refs and packs for plain HTTP.
+        checkout.git("update-server-info")
 
 
 def _lacking(heads: Mapping[str, str], source: Repository, new: Store) -> list[str]:

@@ -82,7 +82,7 @@ def command(
 
     if not every:
         sys.exit(0 if once(store) else 1)
-    if not (pause := durations.milliseconds(every, "--every") / 1000):
+    if not (pause := durations.milliseconds(every, "--every", short=True) / 1000):
         raise BadInput("--every needs a pause", "Give one such as 30s or 1m.")
     remotes.choose(store.checkout, remote)
     sys.exit(0 if timer.repeat(lambda: once(Store.open(repo)), pause, terminal.say) else 1)
