@@ -1,6 +1,7 @@
 """A million records in 10,000 sessions, beside a new repository: what we cost, and what the user's own Git does."""
 
 import json
+import os
 import shutil
 import time
 from functools import partial
@@ -34,6 +35,8 @@ def measure(lab):
     for user in (old, plain):  # As after the host's own gc.
         shutil.rmtree(server := user.git("remote", "get-url", "origin"))
         user.git("clone", "-q", "--bare", "--no-local", ".", server)
+    os.sync()
+    time.sleep(15)  # ext4 is slow to make a file beside many that were just deleted.
     yield from _the_user_s_git(lab, old, plain, "moved out", ("status", "commit", "fetch", "push", "gc"))
     assert old.json("usage")["total"]["invocations"] == SESSIONS * history.calls_in(RECORDS)
 
