@@ -12,6 +12,7 @@ from gitplus.audit.finding import Heads, heads_of, newest_first
 from gitplus.audit.projection import RULES
 from gitplus.audit.reader import Reader
 from gitplus.audit.totals import Totals
+from gitplus.batching import batched
 from gitplus.ledger import checkpoints, entries
 from gitplus.ledger.derived import Derived
 from gitplus.ledger.entries import Entries, Entry
@@ -92,12 +93,12 @@ class Index:
 
     def _sum_up(self, database: sqlite3.Connection, names: list[str], state: int) -> None:
         with step("Pricing sessions", len(names)) as reached:
-            for start in range(0, len(names), _PRICED_AT_ONCE):
+            for number, some in enumerate(batched(names, _PRICED_AT_ONCE), 1):
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    for name in names[start : start + _PRICED_AT_ONCE]:
+                    for name in some:
                         self._price(database, name, state)
-                reached(start)
+                reached(min(number * _PRICED_AT_ONCE, len(names)))
 
     def _price(self, database: sqlite3.Connection, name: str, state: int) -> None:
         for [stored] in database.execute("SELECT summary FROM sessions WHERE id = ?", [name]).fetchall():

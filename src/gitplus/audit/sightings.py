@@ -84,10 +84,14 @@ def conversation_of(fact: Sighting) -> str | None:
     return fact.conversation.external_id if fact.conversation else None
 
 
-def failed(fact: Fact | None) -> bool:
-    """Whether it has an outcome, and that is an error."""
+def failure_of(fact: Fact | None) -> str | None:
+    """The class of its error, or the conventions' `_OTHER` if it names none. None if it did not fail."""
     outcome: Outcome | None = getattr(fact, "outcome", None)
-    return outcome is not None and outcome.status == "error"
+    return outcome.error_type or "_OTHER" if outcome and outcome.status == "error" else None
+
+
+def failed(fact: Fact | None) -> bool:
+    return failure_of(fact) is not None
 
 
 def place_of(reference: Reference | None) -> tuple[str | None, int | None]:

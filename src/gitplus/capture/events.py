@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from gitplus.batching import batched
 from gitplus.errors import BadInput
 from gitplus.privacy.labels import MAX_LABEL, label
 from gitplus.records import trace
@@ -33,8 +34,7 @@ def parse(document: bytes, resolve: Resolve) -> list[Fact]:
         raise BadInput(f"The event is not UTF-8 JSON: {why}", "Give an object, an array or JSON Lines.") from None
     events = given if isinstance(given, list) else [given]
     if len(events) > 1 and all(isinstance(event, dict) and str(event.get("type")) in _DETAIL for event in events):
-        size = trace.MAX_BATCH_ENTRIES
-        events = [{"type": "batch", "entries": events[start : start + size]} for start in range(0, len(events), size)]
+        events = [{"type": "batch", "entries": some} for some in batched(events, trace.MAX_BATCH_ENTRIES)]
     if not events:
         raise BadInput("The array holds no event", "Give at least one.")
     return [_fact(event, resolve) for event in events]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from gitplus.audit.sightings import failed
+from gitplus.batching import batched
 from gitplus.records.document import Fact
 from gitplus.records.trace import MAX_BATCH_ENTRIES, Batch, Detail, SpanLink, ToolOperation
 
@@ -37,12 +39,11 @@ def only_reads(operation: ToolOperation) -> bool:
 
 def is_plain_read(operation: ToolOperation) -> bool:
     """Whether it is a read that went as reads do."""
-    failed = operation.outcome is not None and operation.outcome.status == "error"
     cut = operation.result is not None and operation.result.truncated
-    return only_reads(operation) and not (failed or cut or operation.mutation)
+    return only_reads(operation) and not (failed(operation) or cut or operation.mutation)
 
 
 def _batches(entries: list[Detail]) -> list[Fact]:
     if len(entries) == 1:
         return [*entries]
-    return [Batch(entries[start : start + MAX_BATCH_ENTRIES]) for start in range(0, len(entries), MAX_BATCH_ENTRIES)]
+    return list(map(Batch, batched(entries, MAX_BATCH_ENTRIES)))

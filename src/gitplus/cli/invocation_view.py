@@ -116,8 +116,8 @@ def _runtime(row: Invocation, call: trace.InvocationTelemetry) -> Iterator[Row]:
     if row.cost:
         yield Row("cost", [f"{phrases.dollars(row.cost.usd)} (derived)"])
     yield Row("finish", (call.response.finish_reasons if call.response else None) or [])
-    if call.outcome and (call.outcome.status == "error" or call.outcome.error_type):
-        yield Row("outcome", [_outcome(call.outcome)], BAD if call.outcome.status == "error" else None)
+    if call.outcome and (failed(call) or call.outcome.error_type):
+        yield Row("outcome", [_outcome(call.outcome)], BAD if failed(call) else None)
     if (took := duration(call)) is not None:
         first = call.timing.first_chunk_ms if call.timing else None
         parts = _present(phrases.latency(took), first is not None and f"first chunk {phrases.latency(first * 10**6)}")

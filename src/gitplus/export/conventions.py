@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from gitplus.audit.projection import Invocation, Operation
+from gitplus.audit.sightings import failure_of
 from gitplus.capture.dialects.conventions import INFERENCE
 from gitplus.export.rows import id_of
 from gitplus.otlp.signals import CLIENT
@@ -82,11 +83,10 @@ def of_operation(operation: Operation, home: Invocation | None) -> Telling:
 
 
 def _setting(fact: trace.Sighting, lane: str) -> Told:
-    outcome: trace.Outcome | None = getattr(fact, "outcome", None)
     told = {
         "gitplus.lane": lane,
         "gen_ai.conversation.id": fact.conversation and fact.conversation.external_id,
-        "error.type": (outcome.error_type or "_OTHER") if outcome and outcome.status == "error" else None,
+        "error.type": failure_of(fact),
     }
     if agent := fact.agent:
         told |= {"gen_ai.agent.id": agent.id, "gen_ai.agent.name": agent.name, "gen_ai.agent.version": agent.version}

@@ -8,10 +8,10 @@ from typing import IO, Any
 import msgspec
 
 from gitplus import __version__
+from gitplus.batching import batched
 from gitplus.export.conventions import SCHEMA_URL, Told
 from gitplus.export.rows import branch_of
 from gitplus.export.selection import Exported, Part
-from gitplus.export.text import batches
 from gitplus.export.tree import Node, Tree
 from gitplus.otlp.request import Request
 from gitplus.otlp.signals import STATUS_ERROR, STATUS_OK
@@ -26,7 +26,7 @@ _Json = dict[str, Any]
 
 def requests(parts: Iterable[Part], tally: Exported) -> Iterator[Request]:
     """JSON requests. Each session is a resource, named so that `git+ serve` gives it a session of its own again."""
-    for batch in batches(_spans(parts), _SPANS_A_REQUEST):
+    for batch in batched(_spans(parts), _SPANS_A_REQUEST):
         resources = [
             {
                 "resource": resource,

@@ -4,14 +4,13 @@ import codecs
 import csv
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
-from typing import IO, TypeVar
+from typing import IO
 
 import msgspec
 
+from gitplus.batching import batched
 from gitplus.export.rows import Row
 
-_T = TypeVar("_T")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -42,10 +41,4 @@ def write_json_lines(rows: Iterable[Row], kind: type[Row], file: IO[bytes]) -> N
 
 def json_lines(rows: Iterable[Row], at_once: int) -> Iterator[bytes]:
     """The rows' lines, in pieces."""
-    return map(msgspec.json.Encoder().encode_lines, batches(rows, at_once))
-
-
-def batches(items: Iterable[_T], size: int) -> Iterator[list[_T]]:
-    """Lists of `size` items, the last perhaps shorter."""
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
+    return map(msgspec.json.Encoder().encode_lines, batched(rows, at_once))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gitplus.batching import batched
 from gitplus.errors import StorageError
 from gitplus.git.erase import Eraser
 from gitplus.git.objects import id_lines
@@ -30,12 +31,9 @@ def copy_objects(source: Repository, target: Repository, heads: Collection[str])
         new.adopt(Path(stage))
         lender.write_bytes(os.fsencode(source.objects_dir) + b"\n")
         options = ("--revs", "--quiet", "--non-empty", "--honor-pack-keep", "--missing=allow-any", f"{stage}/pack")
-        with step("Checking that nothing is left out", len(tips)) as reached:
-            for start in range(0, len(tips), _HEADS_A_WALK):
-                some = id_lines(tips[start : start + _HEADS_A_WALK])
-                target.git("-c", "core.fsync=pack,pack-metadata", "pack-objects", *options, stdin=some)
-                new.adopt(Path(stage))
-                reached(start)
+        for some in track("Checking that nothing is left out", list(batched(tips, _HEADS_A_WALK))):
+            target.git("-c", "core.fsync=pack,pack-metadata", "pack-objects", *options, stdin=id_lines(some))
+            new.adopt(Path(stage))
         lender.unlink()
 
 

@@ -1,8 +1,9 @@
 """Moves many refs at a time, in batches small enough that a recording agent is never kept waiting."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
+from gitplus.batching import batched
 from gitplus.git import refs
 from gitplus.git.updater import Updater
 from gitplus.ledger.store import Store
@@ -11,9 +12,9 @@ _T = TypeVar("_T")
 _FLUSHED_AT_MOST = 100
 
 
-def batches(items: Sequence[_T], size: int = 1000) -> Iterator[Sequence[_T]]:
-    """`items` in runs of `size`."""
-    return (items[start : start + size] for start in range(0, len(items), size))
+def batches(items: Iterable[_T], size: int = 1000) -> Iterator[list[_T]]:
+    """Refs or sessions, by default in as many as one transaction should take."""
+    return batched(items, size)
 
 
 def move_many(store: Store, moves: Mapping[str, refs.Move], my_turn: bool) -> None:

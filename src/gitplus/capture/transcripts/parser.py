@@ -1,6 +1,5 @@
 """What the readers of all transcripts share."""
 
-from datetime import datetime
 from typing import Any, ClassVar
 
 import msgspec
@@ -9,7 +8,7 @@ from gitplus.capture.dialects import values
 from gitplus.capture.dialects.vocabulary import Fields
 from gitplus.capture.shapes import tables
 from gitplus.privacy.labels import error_class, identifier, label
-from gitplus.records import trace
+from gitplus.records import ids, trace
 from gitplus.records.trace import Sighting
 
 _MILLISECOND = 1_000_000
@@ -100,10 +99,7 @@ class Parser(msgspec.Struct, tag=True):
 
 def milliseconds(timestamp: object) -> int | None:
     """An ISO 8601 time as milliseconds since 1970, if a record can hold it."""
-    try:
-        found = round(datetime.fromisoformat(str(timestamp)).timestamp() * 1000)
-    except (ValueError, OverflowError):
-        return None
+    found = ids.milliseconds_of(str(timestamp)) or 0
     return found if 0 < found * _MILLISECOND < 2**63 else None
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from gitplus.batching import batched
 from gitplus.capture.recorder import Recorder
 from gitplus.capture.transcripts import files
 from gitplus.errors import BadInput
@@ -93,8 +94,8 @@ class Transcripts:
         facts, marks, self._facts, self._marks = self._facts, self._marks, [], {}
         if facts:
             self._before_writing(list(dict(facts)))
-        for start in range(0, len(facts), _FACTS_A_WRITE):
-            some = groupby(facts[start : start + _FACTS_A_WRITE], itemgetter(0))
+        for batch in batched(facts, _FACTS_A_WRITE):
+            some = groupby(batch, itemgetter(0))
             for session, written in self._recorder.add({name: [f for _, f in own] for name, own in some}).items():
                 self.recorded.sessions[session] += len(written)
                 self.recorded.calls += sum(isinstance(fact, InvocationTelemetry) for _, fact in written)

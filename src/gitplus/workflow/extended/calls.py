@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from gitplus.audit.projection import Projection
-from gitplus.audit.sightings import Thing, interval, own_span
+from gitplus.audit.sightings import Thing, failure_of, interval, own_span
 from gitplus.capture.dialects.conventions import INFERENCE
 from gitplus.records.trace import GATEWAY_SCOPE, InvocationTelemetry, ToolOperation
 from gitplus.words import some
@@ -95,7 +95,6 @@ def _tool_call(thing: Thing[ToolOperation], sizes: bool) -> Call:
 
 
 def _call(operation: str, thing: Thing[Any], told: dict[str, Any]) -> Call:
-    outcome = thing.fact.outcome
-    error = (outcome.error_type or "_OTHER") if outcome and outcome.status == "error" else ""
+    error = failure_of(thing.fact) or ""
     own = [key[1] for seen in thing.sightings if (key := own_span(seen.fact))]
     return Call(operation, interval(thing.fact), known(told), error, own=list(dict.fromkeys(own)))

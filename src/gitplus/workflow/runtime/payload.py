@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from gitplus.batching import batched
 from gitplus.otlp.signals import STATUS_ERROR
 from gitplus.workflow.loose import encodable
 
@@ -116,8 +117,7 @@ class Payload(Message):
     @classmethod
     def lines(cls, resource: Mapping[str, Any], scope: Scope, spans: list[Span]) -> "list[Payload]":
         """The same, in payloads of a modest size."""
-        firsts = range(0, len(spans), _SPANS_A_LINE)
-        return [cls.of(resource, scope, spans[first : first + _SPANS_A_LINE]) for first in firsts]
+        return [cls.of(resource, scope, some) for some in batched(spans, _SPANS_A_LINE)]
 
     def walk(self) -> Iterator[tuple[Attributed, Scope, Span]]:
         """Each span, with its resource and scope."""
