@@ -73,6 +73,12 @@ def test_records_that_came_in_a_mirror_clone_move_too(team, ann):
     assert (objects(mirror), mirror.notes("founding"), mirror.kinds()) == ([], ["first"], set())
 
 
+def test_the_store_opens_where_git_finds_no_bare_repository_by_itself(ann):
+    ann.git("config", "--global", "safe.bareRepository", "explicit")
+    ann.gitplus("store", "move")
+    assert ann.json("session", "show")["notes"] == ["first"]
+
+
 def test_nothing_moves_from_under_a_writer(ann):
     with ann.writer(lasting=True):
         assert "is recording" in ann.gitplus("store", "move", status=1).stderr

@@ -33,11 +33,14 @@ class Repository:
     env: Mapping[str, str]
 
     @classmethod
-    def discover(cls, path: Path | None = None) -> "Repository":
-        """The repository that holds `path`, or else the one that a `git` command would use here."""
+    def discover(cls, path: Path | None = None, *, ours: bool = False) -> "Repository":
+        """The repository that holds `path`, or else the one that a `git` command would use here.
+
+        One that is `ours` was named on purpose, so `safe.bareRepository` is no reason to refuse it.
+        """
         env = dict(os.environ) if path is None else _without(_LOCATION + _OBJECT_LOCATION)
         start = Path(os.path.realpath(path or "."))  # `resolve` has no OSError for a loop of links.
-        git = ["git", "-C", str(start)]
+        git = ["git", *["-c", "safe.bareRepository=all"] * ours, "-C", str(start)]
         asked = ["--git-common-dir", "--git-dir", "--git-path", "objects", "--show-object-format", "--show-cdup"]
         try:
             found = _output([*git, "rev-parse", "--path-format=absolute", *asked], env)
@@ -59,7 +62,7 @@ class Repository:
         """Make an empty bare repository at `path`."""
         command = ["git", "init", "--quiet", "--bare", f"--object-format={object_format}", str(path)]
         _output(command, _without(_LOCATION + _OBJECT_LOCATION))
-        return cls.discover(path)
+        return cls.discover(path, ours=True)
 
     @property
     def home(self) -> Path:

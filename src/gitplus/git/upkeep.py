@@ -116,4 +116,4 @@ def _slow_part(repository: Repository) -> None:
 
 if __name__ == "__main__":
     os.nice(10)
-    _slow_part(Repository.discover(Path(sys.argv[1])))
+    _slow_part(Repository.discover(Path(sys.argv[1]), ours=True))

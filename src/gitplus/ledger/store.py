@@ -55,7 +55,7 @@ def _separate(checkout: Repository, path: Path) -> Repository:
         if not path.exists() or (path.is_dir() and not any(path.iterdir())):
             return Repository.create_bare(path, checkout.object_format)
     try:
-        found = Repository.discover(path)
+        found = Repository.discover(path, ours=True)
     except NoRepository:
         found = None
     if found is None or found.git_dir != path:

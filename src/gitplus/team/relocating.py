@@ -113,7 +113,7 @@ def _switch(old: Store, draft: Path, path: Path) -> Store:
     sync_folder(path.parent)
     # A relative setting still holds when the repository's folder is moved.
     checkout.git("config", "--local", SETTING, os.path.relpath(path, checkout.home) if inside else str(path))
-    return Store(checkout, Repository.discover(path))
+    return Store(checkout, Repository.discover(path, ours=True))
 
 
 def _clear(old: Store, new: Store) -> None:

@@ -59,10 +59,11 @@ def _show(store: Store, as_json: bool) -> None:
     if as_json:
         terminal.show_json(place)
         return
+    size = f"{place.bytes / 2**20:,.1f} MiB" if place.bytes >= 2**20 else f"{place.bytes / 2**10:,.0f} KiB"
     show_rows(
         [
             Row("records", [place.path, "a store of their own" if place.separate else "in your repository"]),
-            Row("size", [phrases.some(place.sessions, "session"), f"{place.bytes / 2**20:,.1f} MiB"]),
+            Row("size", [phrases.some(place.sessions, "session"), size]),
             Row("remote", [place.remote] if place.remote else []),
             Row("advice", [place.advice] if place.advice else [], DOUBT),
         ]
