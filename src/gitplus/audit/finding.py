@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Collection
-from contextlib import suppress
 
 from gitplus.errors import BadInput
 from gitplus.git import refs
@@ -135,11 +134,10 @@ def _latest(store: Store, sessions: set[str]) -> list[str]:
 
 def _was_cloned(checkout: Repository, remotes: list[str]) -> bool:
     """`git clone` alone leaves a remote's HEAD, or a shallow history, or its name at the start of the reflog."""
-    marks = ["shallow", *(f"refs/remotes/{remote}/HEAD" for remote in remotes)]
-    with suppress(OSError), open(checkout.git_dir / "logs/HEAD", "rb") as reflog:
-        if b"\tclone: " in reflog.readline():
-            return True
-    return any((checkout.git_dir / mark).exists() for mark in marks)
+    if (checkout.git_dir / "shallow").exists() or any(refs.read(checkout, f"refs/remotes/{r}/HEAD") for r in remotes):
+        return True
+    moves = checkout.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--") or ""
+    return moves.rpartition("\n")[2].startswith("clone: ")
 
 
 def _written_at(store: Store, commits: set[str]) -> dict[str, int]:
