@@ -1,15 +1,12 @@
 """What suites share: throw-away users, timing, and figures that know their target."""
 
-import re
 import statistics
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
 
+from bench import process
 from tests.support.sandbox import Sandbox
 
 
@@ -62,16 +59,9 @@ class Lab:
         return [statistics.median(taken[1:]) for taken in times]
 
     def once(self, name, sandbox, *arguments):
-        """The time of one `git+` command, however long, and the peak memory of its own process."""
-        start, peak = time.perf_counter(), 0
-        with sandbox.start("git+", *arguments, stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None:
-                with suppress(OSError, TypeError):  # It has just ended.
-                    status = Path(f"/proc/{process.pid}/status").read_text()
-                    peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
-                time.sleep(0.02)
-            assert process.returncode == 0, process.stderr.read()
-        return Figure(name, time.perf_counter() - start, "s", f"{peak / 1024:.0f} MiB")
+        """The time of one `git+` command, and its peak memory."""
+        spent = process.spent(sandbox, *arguments)
+        return Figure(name, spent.seconds, "s", f"{spent.cpu_seconds:.1f} s of CPU, {spent.peak_mebibytes:.0f} MiB")
 
     def against_python(self, name, sandbox, action, at_most=None, runs=11):
         """An action's time in bare interpreter starts."""

@@ -1,13 +1,11 @@
 """`git+ export` in each format, beside reading and verifying the same sessions, and its memory as history grows."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 
 from bench import load
 from bench.lab import Figure
+from bench.process import spent
 from gitplus.capture import routing
 from gitplus.capture.recorder import Recorder
 from gitplus.otlp.request import Request
@@ -21,9 +19,9 @@ def measure(lab):
     for sessions in (range(300), range(300, 1200)):
         fill(sandbox, sessions)
         shutil.rmtree(sandbox.repo / ".git" / "gitplus")
-        reading, _ = spent(sandbox, "usage")
+        _, reading, _ = spent(sandbox, "usage")
         for name in NAMES[: 1 if peaks else None]:
-            seconds, peak = spent(sandbox, "export", "-o", name)
+            _, seconds, peak = spent(sandbox, "export", "-o", name)
             calls, size = sessions.stop * CALLS, (sandbox.repo / name).stat().st_size
             detail = f"{calls / seconds:,.0f} calls a CPU-second, {size / calls:.0f} bytes a call, {peak:.0f} MiB"
             yield Figure(f"export {calls:,} calls to {name}", seconds / reading, "x indexing", detail)
@@ -45,12 +43,3 @@ def fill(sandbox, sessions, calls=CALLS):
                 recorder.record(waiting)
                 waiting = []
         recorder.close("unknown", [])
-
-
-def spent(sandbox, *arguments):
-    """A command's CPU seconds, with Git's, and the MiB of its largest process."""
-    process = sandbox.start("git+", *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

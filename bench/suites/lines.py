@@ -1,10 +1,9 @@
 """`why` and the building of its index, with 10,000 sessions that each have a journal. `why` reads no other's trace."""
 
 import os
-import sys
-import time
 
 from bench.lab import Figure
+from bench.process import spent
 from gitplus.links import strokes
 from gitplus.links.journal import Journals
 from gitplus.links.text import Text
@@ -14,13 +13,6 @@ from tests.support.pilot import Desk, Pilot
 from tests.support.why import START, function
 
 SESSIONS, MARKS, AT_ONCE = 10_000, 20, 500
-_PEAK = """
-import resource, sys
-from gitplus.ledger.store import Store
-from gitplus.links.why import sessions_in
-sessions_in(Store.open(), "HEAD")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
 
 
 def measure(lab):
@@ -32,15 +24,15 @@ def measure(lab):
             pilot.append("app.py", function("agent"))
         desk.commit("Work")
     _fill(old)
-    start = time.perf_counter()
-    peak = float(old.run(sys.executable, "-c", _PEAK).stdout)
-    yield Figure(f"build the index of {SESSIONS:,} sessions", time.perf_counter() - start, "s")
+    seconds, _, peak = spent(old, "why", "app.py:9")
+    yield Figure(f"build the index of {SESSIONS:,} sessions", seconds, "s")
     yield Figure("its peak memory", peak, "MiB", at_most=120)
 
     for name, folder, at_most in (("at rest", None, 1.2), ("just after a session's ref moved", ids.SESSION_REFS, None)):
 
         def why(desk, folder=folder):
             if folder:
+                (desk.repo / ".git" / folder).mkdir(exist_ok=True)  # Packing the refs takes it away.
                 os.utime(desk.repo / ".git" / folder)
             assert [one["id"] for one in desk.json("why", "app.py:9")["sessions"]] == ["latest"]
 

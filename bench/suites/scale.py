@@ -25,6 +25,7 @@ def measure(lab):
     yield from _answers(lab, old)
 
     yield lab.once("first sync", old, "sync")
+    yield lab.once("a sync with nothing new", old, "sync")
     yield from _the_user_s_git(lab, old, plain, "200 loose files", ("status", "commit"))
     for user in (old, plain):
         _grow(user)
@@ -39,6 +40,9 @@ def measure(lab):
     time.sleep(15)  # ext4 is slow to make a file beside many that were just deleted.
     yield from _the_user_s_git(lab, old, plain, "moved out", ("status", "commit", "fetch", "push", "gc"))
     assert old.json("usage")["total"]["invocations"] == SESSIONS * history.calls_in(RECORDS)
+    yield lab.once("redact one session", old, "redact", "--session", names[1], "--reason", "a mistake")
+    yield lab.once("usage after it", old, "usage")
+    yield lab.once("verify", old, "verify")
 
 
 def _project(lab):
