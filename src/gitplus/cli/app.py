@@ -45,6 +45,7 @@ def run() -> None:
         try:
             sys.exit(_dispatch(sys.argv[1:]))
         finally:
+            gc.freeze()  # Python's last collection would take a tenth of a short command, to free what the exit frees.
             _flush()
     except (GitPlusError, OSError, UnicodeEncodeError) as error:
         if os.environ.get("GITPLUS_TRACEBACK"):

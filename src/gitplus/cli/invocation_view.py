@@ -13,11 +13,13 @@ from gitplus.trust.verdicts import Verdict
 _ATTEMPT_WORDS = {"ok": "success", "unset": "status not reported"}
 
 
-def invocation_rows(row: Invocation, *, among_exposed: bool = False) -> Iterator[Row]:
+def heading_rows(row: Invocation) -> list[Row]:
+    doubt = [] if row.trust is Verdict.VERIFIED else [Row(None, [row.trust.replace("-", " ")], BAD, 2)]
+    return [Row(None, [f"Invocation {phrases.short_record(row.first.record)}"], BOLD), *doubt]
+
+
+def sections_of(row: Invocation, *, among_exposed: bool = False) -> Iterator[tuple[str, list[Row]]]:
     """A section is left out when nothing is known of it. Where other calls have exposures, the lack of one is said."""
-    yield Row(None, [f"Invocation {phrases.short_record(row.first.record)}"], BOLD)
-    if row.trust is not Verdict.VERIFIED:
-        yield Row(None, [row.trust.replace("-", " ")], BAD, 2)
     call = row.call.fact if row.call else None
     moves = [op for op in row.operations if isinstance(op.thing.fact, trace.WorkspaceTransition)]
     sections = {
@@ -29,9 +31,8 @@ def invocation_rows(row: Invocation, *, among_exposed: bool = False) -> Iterator
         "Capture": _capture(call.capture if call else row.first.fact.capture, is_tapped(row)),
     }
     for title, section in sections.items():
-        if section and (rows := [Row(label, parts, style, 4) for label, parts, style, _ in section if parts]):
-            yield Row(None, [title], None, 2)
-            yield from rows
+        if section and (rows := [one for one in section if one.parts]):
+            yield title, rows
 
 
 def operation_row(operation: Operation) -> Row:

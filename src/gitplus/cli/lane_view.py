@@ -2,7 +2,7 @@
 
 from gitplus.audit.projection import Invocation, Operation, Projection
 from gitplus.cli import shown_view
-from gitplus.cli.invocation_view import invocation_rows, operation_row
+from gitplus.cli.invocation_view import heading_rows, operation_row, sections_of
 from gitplus.cli.sheet import BLANK, Row, Sheet
 from gitplus.records.trace import AgentOperation
 
@@ -28,15 +28,15 @@ def draw(sheet: Sheet, projection: Projection) -> None:
         if is_new and len(last) > 1:
             origin = [f"started from {parents[entry.lane]}"] if parents.get(entry.lane) else []
             sheet.add(Row(None, [f"lane {entry.lane}", *origin]), _gutter(columns, column, "╷"), _gutter(columns))
-        head, *body = (
-            invocation_rows(entry, among_exposed=exposed) if isinstance(entry, Invocation) else [operation_row(entry)]
-        )
+        head, *body = heading_rows(entry) if isinstance(entry, Invocation) else [operation_row(entry)]
         if isinstance(entry, Invocation) and len(last) > 1:
             head = head._replace(parts=[*head.parts, entry.lane])
         below = _gutter(columns, column, " " if last[entry.lane] is entry else "│")
         sheet.add(head, _gutter(columns, column, "●" if isinstance(entry, Invocation) else "○"), below)
         for row in body:
             sheet.add(row, below)
+        for title, rows in sections_of(entry, among_exposed=exposed) if isinstance(entry, Invocation) else ():
+            sheet.add_section(title, rows, below)
         if last[entry.lane] is entry:
             columns[column] = None
             while columns and columns[-1] is None:

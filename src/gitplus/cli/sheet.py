@@ -50,6 +50,13 @@ class Sheet:
                 self.lines.append(f"{gutter}{lead}{piece}".rstrip())
             gutter, lead = gutter if later_gutter is None else later_gutter, " " * len(lead)
 
+    def add_section(self, title: str, rows: Iterable[Row], gutter: str) -> None:
+        """Add an indented title, and rows that are indented further."""
+        self.lines.append((_margin(gutter, "  ") if self._colours else f"{gutter}  ") + title)
+        gutter += "    "
+        for row in rows:
+            self.add(row, gutter)
+
 
 def show_rows(rows: Iterable[Row]) -> None:
     """Print the rows that have something to say."""

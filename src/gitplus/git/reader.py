@@ -1,13 +1,20 @@
 """Reads objects through `git cat-file`, which knows every object format, alternate and pack layout."""
 
+import io
 import subprocess
+import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import IO, Self
+from typing import IO, TYPE_CHECKING, Self
 
 from gitplus.git.repository import Repository
 
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+_PIPE = 2**16
+_GATHERING_SECONDS = 0.0002
 MAX_OBJECT_BYTES = 2**20
 """Unless a reader asks for more, larger objects read as absent. No record is that large."""
 # A process that lasts would otherwise keep every pack mapped that it has read from.
@@ -46,7 +53,10 @@ class Objects:
             assert reading.stdout
             with suppress(BrokenPipeError), listing.stdin:
                 listing.stdin.write("".join(f"{revision}\n" for revision in revisions).encode())
-            self._loaded.update((oid, found) for oid, found in _answers(reading.stdout, self._limit) if found)
+            answers = _answers(
+                io.BufferedReader(_Unhurried(reading.stdout.fileno(), closefd=False), _PIPE), self._limit
+            )
+            self._loaded.update((oid, found) for oid, found in answers if found)
 
     @property
     def not_preloaded(self) -> Container[str]:
@@ -88,6 +98,16 @@ class Objects:
         if len(answers) < len(names):
             self.__exit__()  # Git exits on a corrupt object.
         return answers
+
+
+class _Unhurried(io.FileIO):
+    """Git writes each blob by itself, and waking a reader for each costs it half as much again. So let some gather."""
+
+    def readinto(self, buffer: "Buffer", /) -> int:
+        count = super().readinto(buffer) or 0
+        if 0 < count < _PIPE // 2:
+            time.sleep(_GATHERING_SECONDS)
+        return count
 
 
 class _AllBut:

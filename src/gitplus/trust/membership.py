@@ -52,6 +52,7 @@ class Membership:
                 entries.append((entry, bit, past))
         folded = fold(roots, entries)
         self.roots, self.members, self.events = folded.roots, folded.members, folded.events
+        self.has_expiries = any(isinstance(e.fact, Grant) and e.fact.expires_at is not None for e in self.events)
 
     @property
     def state(self) -> str:

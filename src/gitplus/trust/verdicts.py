@@ -118,8 +118,9 @@ class _Bench:
         def accepted(event: Event) -> bool:
             return record.oid in self._accepted_by(event)
 
-        # Records of one append differ only in their place, and only a revocation looks at that.
-        alike = (record.signers, envelope.trust_head, envelope.repo, envelope.issued_at, type(record.fact))
+        # Only an expiry looks at a record's time, and only a revocation at its place.
+        time = envelope.issued_at if membership.has_expiries else None
+        alike = (record.signers, envelope.trust_head, envelope.repo, time, type(record.fact))
         if known := self._standings.get(alike):
             return known
         needs = (self._capability, REDACT) if isinstance(record.fact, Tombstone) else (self._capability,)
