@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from gitplus.errors import BadInput
 from gitplus.git import refs
+from gitplus.git.objects import id_lines
 from gitplus.git.repository import Repository
 from gitplus.ledger.checkpoints import vouched
 from gitplus.ledger.heads_seen import recall
@@ -18,6 +19,11 @@ _FOLDERS = (ids.SESSION_REFS, ids.TRACE_REFS)
 _SPARE = 8  # A crash can leave an empty file where a ref should be.
 Heads = dict[str, tuple[str, str]]
 """For each session, the heads of its session ref and its trace ref. One that does not exist is empty."""
+
+
+def session_names(store: Store) -> set[str]:
+    """Every session's name, with no ref opened."""
+    return {name for folder in _FOLDERS for name in refs.names_in(store.records, folder)}
 
 
 def heads_of(store: Store, names: Collection[str] | None = None) -> Heads:
@@ -52,7 +58,7 @@ def find_session(store: Store, wanted: str | None) -> tuple[str, str | None]:
     known = [prefix + name for prefix in (ids.TRACE_REFS, ids.SESSION_REFS) if ids.is_session(name)]
     if known and (recall(store, known) or vouched(store, read_membership(store.records), known)):
         return name, None  # It was here once, and reads as missing.
-    sessions = set().union(*(refs.names_in(store.records, folder) for folder in _FOLDERS))
+    sessions = session_names(store)
     start = name.lower()
     matches = _latest(store, sessions) if wanted is None else sorted(s for s in sessions if s.lower().startswith(start))
     if not sessions or (wanted is None and not matches):
@@ -145,5 +151,5 @@ def _written_at(store: Store, commits: set[str]) -> dict[str, int]:
     if not commits:
         return {}
     asked = ("rev-list", "--no-walk", "--ignore-missing", "--no-commit-header", "--format=%H %ct %s", "--stdin")
-    lines = store.records.git(*asked, stdin="\n".join(commits).encode() + b"\n").decode(errors="replace").split("\n")
+    lines = store.records.git(*asked, stdin=id_lines(commits)).decode(errors="replace").split("\n")
     return {words[0]: ids.id_time(words[-1]) or int(words[1]) * 1000 for line in lines if (words := line.split())}

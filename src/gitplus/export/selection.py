@@ -17,6 +17,7 @@ from gitplus.audit.reader import Reader
 from gitplus.audit.session import Session, moment
 from gitplus.audit.sightings import Seen, interval
 from gitplus.errors import BadInput
+from gitplus.git.objects import id_lines
 from gitplus.ledger.store import Store
 from gitplus.progress import track
 from gitplus.records import ids
@@ -98,7 +99,7 @@ def _names(reader: Reader, heads: Heads, wanted: Selection) -> list[str]:
 def _written_since(store: Store, heads: Heads, since: datetime) -> set[str]:
     tips = {trace: name for name, (_, trace) in heads.items() if trace}
     asked = ("rev-list", "--no-walk", "--ignore-missing", f"--max-age={max(0, int(since.timestamp()))}", "--stdin")
-    found = store.records.git(*asked, stdin="".join(f"{tip}\n" for tip in tips).encode()) if tips else b""
+    found = store.records.git(*asked, stdin=id_lines(tips)) if tips else b""
     return {tips[tip] for tip in found.decode().split()}
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Self
 
+from gitplus.git.objects import id_lines
 from gitplus.git.repository import Repository
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ class _AllBut:
 
 def kinds(repository: Repository, oids: Iterable[str]) -> dict[str, str]:
     """Those of the objects that are present, each with its type."""
-    asked = "".join(f"{oid}\n" for oid in oids).encode()
+    asked = id_lines(oids)
     answer = (
         repository.git("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)", stdin=asked)
         if asked
@@ -140,7 +141,7 @@ def reachable(repository: Repository, oids: Iterable[str], *options: str) -> lis
         *options,
         "--stdin",
     )
-    return repository.git(*walk, stdin="".join(f"{oid}\n" for oid in oids).encode()).decode().split()
+    return repository.git(*walk, stdin=id_lines(oids)).decode().split()
 
 
 def _answers(stream: IO[bytes], limit: int) -> Iterator[tuple[str, tuple[bytes, bytes] | None]]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
+from gitplus.batching import batched
 from gitplus.errors import StorageError, TooLarge
 from gitplus.git.objects import id_lines
 from gitplus.git.reader import Objects
 from gitplus.git.repository import Repository
 from gitplus.ledger.history import ceiling, read_histories, walk
 from gitplus.records.record import Record
-from gitplus.team.moving import batches
+from gitplus.team.moving import REFS_AT_ONCE
 from gitplus.trust.membership import Membership
 from gitplus.trust.verdict import Problem, Verdict
 from gitplus.trust.verdicts import judge, problems
@@ -66,12 +67,12 @@ def compare(
     repository: Repository, wanted: Sequence[str], ours: Heads, theirs: Heads
 ) -> Iterator[dict[str, Difference | None]]:
     """The difference of each ref, in batches that fit in memory. None is a ref that is too long to read."""
-    pending = list(batches(wanted))[::-1]
+    pending = list(batched(wanted, REFS_AT_ONCE))[::-1]
     while pending:
         batch = pending.pop()
         ranges = [found for pair in ((ours, theirs), (theirs, ours)) if (found := _beyond(batch, *pair))]
         if len(batch) > _UNCOUNTED_REFS and sum(_count(repository, found) for found in ranges) >= _RECORDS_AT_ONCE:
-            pending += list(batches(batch, (len(batch) + 3) // 4))[::-1]
+            pending += list(batched(batch, (len(batch) + 3) // 4))[::-1]
         else:
             yield _compare(repository, batch, ranges, ours, theirs)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from gitplus.batching import batched
 from gitplus.git import refs
 from gitplus.git.objects import identity, parse_commit
 from gitplus.git.pack import Pack
@@ -12,7 +13,7 @@ from gitplus.ledger.content_tree import ContentTree
 from gitplus.ledger.removals import Removed
 from gitplus.ledger.store import Store
 from gitplus.records import ids
-from gitplus.team.moving import batches, move_many
+from gitplus.team.moving import REFS_AT_ONCE, move_many
 
 _RACES = 5
 
@@ -20,7 +21,7 @@ _RACES = 5
 def merge(store: Store, names: Iterable[str], theirs: Mapping[str, str], gone: Removed) -> set[str]:
     """Bring the named sessions' content up to date with the fetched tips `theirs`. Returns the refs that gained."""
     gained: dict[str, int] = {}
-    for batch in batches([ids.CONTENT_REFS + name for name in names]):
+    for batch in batched([ids.CONTENT_REFS + name for name in names], REFS_AT_ONCE):
         with content.writing(store), refs.turn(store.records, batch) as my_turn:
             for race in range(_RACES):
                 try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
+from gitplus.batching import batched
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.git import refs
 from gitplus.git.reader import Objects
@@ -20,7 +21,6 @@ from gitplus.records.payload import Tombstone
 from gitplus.records.record import Record
 from gitplus.records.sshsig import line_fingerprint
 from gitplus.team import remotes
-from gitplus.team.moving import batches
 from gitplus.trust.capabilities import CAPABILITIES, RECORDING, is_known
 from gitplus.trust.log import Roots
 from gitplus.trust.membership import COMPROMISED, Membership
@@ -86,7 +86,7 @@ def revocation(writer: Writer, key: str, reason: str, since: int | None = None) 
         stones += [ids.qualify(record.oid) for record in accepted if isinstance(record.fact, Tombstone)]
         heads += map(ids.qualify, _tips(history, {record.oid for record in accepted}))
     when = ids.timestamp(since) if since else None
-    parts = list(zip_longest(batches(heads, _IDS_AN_ENTRY), batches(stones, _IDS_AN_ENTRY), fillvalue=())) or [((), ())]
+    parts = list(zip_longest(batched(heads, _IDS_AN_ENTRY), batched(stones, _IDS_AN_ENTRY), fillvalue=())) or [((), ())]
     return [
         Revoke(subject=key, reason=reason, compromised_at=when, accepts=[*accepts], tombstones=[*tombstones] or None)
         for accepts, tombstones in parts

@@ -1,20 +1,13 @@
 """Moves many refs at a time, in batches small enough that a recording agent is never kept waiting."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
-from gitplus.batching import batched
 from gitplus.git import refs
 from gitplus.git.updater import Updater
 from gitplus.ledger.store import Store
 
-_T = TypeVar("_T")
+REFS_AT_ONCE = 1000
 _FLUSHED_AT_MOST = 100
-
-
-def batches(items: Iterable[_T], size: int = 1000) -> Iterator[list[_T]]:
-    """Refs or sessions, by default in as many as one transaction should take."""
-    return batched(items, size)
 
 
 def move_many(store: Store, moves: Mapping[str, refs.Move], my_turn: bool) -> None:

@@ -1,8 +1,8 @@
 """Takes erased and replaced content out of the store, and nothing that anything else still holds."""
 
 from collections.abc import Sequence
-from itertools import islice
 
+from gitplus.batching import batched
 from gitplus.errors import StorageError
 from gitplus.git import refs
 from gitplus.git.erase import Eraser
@@ -50,7 +50,7 @@ def _every_commit(records: Repository) -> list[bytes]:
     with step("Listing objects"), records.spawn(*asked, stdin=None) as git:
         assert git.stdout
         lines = (line[7:] for line in git.stdout if line.startswith(b"commit "))
-        parts = list(iter(lambda: b"".join(islice(lines, _COMMITS_AT_ONCE)), b""))
+        parts = list(map(b"".join, batched(lines, _COMMITS_AT_ONCE)))
     if git.returncode:
         raise StorageError("Git cannot list this repository's objects, so nothing was erased", "Run `git fsck`.")
     return parts

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from gitplus.batching import batched
 from gitplus.git import refs
 from gitplus.git.transit import Transit
 from gitplus.ledger import checkpoints, heads_seen
@@ -13,7 +14,6 @@ from gitplus.records import ids
 from gitplus.records.authority import Checkpoint
 from gitplus.records.document import Fact
 from gitplus.records.ids import CHECKPOINT_REF
-from gitplus.team.moving import batches
 
 Group = dict[str, str]
 """Refs that land together or not at all, with their heads."""
@@ -61,7 +61,7 @@ class Pusher:
         """Push all that the remote will take, and then the checkpoints of it."""
         done = 0
         with step("Pushing", len(wanted)) as reached:
-            for batch in batches(wanted, _REFS_A_PUSH):
+            for batch in batched(wanted, _REFS_A_PUSH):
                 if self._failures or not self._with_checkpoint(_joined(batch)):
                     self._apart([group for group in batch if self.refused.keys().isdisjoint(group)])
                 reached(done := done + len(batch))
@@ -117,7 +117,7 @@ class Pusher:
         elif raced or len(batch) == 1 or self._failures > _FAILED_PUSHES:
             self.refused |= refused
         else:  # A pre-receive hook, too, refuses the whole push and does not say for which ref.
-            for half in batches(batch, (len(batch) + 1) // 2):
+            for half in batched(batch, (len(batch) + 1) // 2):
                 self._narrow(half)
 
 
@@ -127,5 +127,5 @@ def _joined(batch: Sequence[Group]) -> Group:
 
 def _checkpoints(heads: Group) -> list[Fact]:
     chains = [ref for ref in heads if not ref.startswith(ids.CONTENT_REFS)]
-    parts = batches(chains, checkpoints.MAX_HEADS)
+    parts = batched(chains, checkpoints.MAX_HEADS)
     return [Checkpoint({ref: ids.qualify(heads[ref]) for ref in part}) for part in parts]

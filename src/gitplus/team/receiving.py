@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from gitplus.batching import batched
 from gitplus.git import refs
 from gitplus.git.reader import kinds
 from gitplus.git.transit import Transit, Unreachable
@@ -13,7 +14,7 @@ from gitplus.records import ids
 from gitplus.records.payload import Join
 from gitplus.team import remotes
 from gitplus.team.comparing import Difference, Heads
-from gitplus.team.moving import batches, move_many
+from gitplus.team.moving import REFS_AT_ONCE, move_many
 
 _REFS_A_FETCH = 8000
 _MIXED_AT_MOST = 1000
@@ -30,7 +31,7 @@ def fetch(transit: Transit, ours: Heads, theirs: Heads) -> dict[str, str]:
     wanted = [ref for ref in differing if theirs[ref] not in here]
     # An old content commit can outlast what it held.
     doubtful = [ref for ref in differing if theirs[ref] in here and ref.startswith(ids.CONTENT_REFS)]
-    for batch in batches(doubtful):
+    for batch in batched(doubtful, REFS_AT_ONCE):
         if transit.view.ask("rev-list", "--quiet", "--objects", *(theirs[ref] for ref in batch)) is None:
             wanted += batch
     failed = _fetch(transit, wanted, ours, theirs)
@@ -52,7 +53,7 @@ def _fetch(transit: Transit, wanted: Sequence[str], ours: Heads, theirs: Heads) 
             reason = transit.fetch({theirs[ref] for ref in batch}, {ref: ours[ref] for ref in batch if ref in ours})
             failures += bool(reason)
             if reason and len(batch) > 1 and failures < _FAILED_FETCHES:
-                pending += batches(batch, (len(batch) + 1) // 2)
+                pending += batched(batch, (len(batch) + 1) // 2)
             else:
                 failed |= dict.fromkeys(batch, reason) if reason else {}
                 reached(done := done + len(batch))
@@ -63,7 +64,7 @@ def _portions(wanted: Sequence[str]) -> list[Sequence[str]]:
     """Much content comes in packs of its own, so that erasing some never rewrites a large pack of records."""
     content = {ref for ref in wanted if ref.startswith(ids.CONTENT_REFS)} if len(wanted) > _MIXED_AT_MOST else set()
     parts = (sorted(part, key=ids.name_of) for part in (content, set(wanted) - content))
-    return [batch for part in parts for batch in batches(part, _REFS_A_FETCH)]
+    return [batch for part in parts for batch in batched(part, _REFS_A_FETCH)]
 
 
 def take_in(

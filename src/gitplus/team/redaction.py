@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gitplus.audit.reader import Reader
+from gitplus.batching import batched
 from gitplus.errors import BadInput, GitPlusError
 from gitplus.git import refs
 from gitplus.ledger.history import find_record, read_histories, read_history, verified
@@ -19,7 +20,7 @@ from gitplus.records.payload import AllRedacted, Expired, Redacted
 from gitplus.records.record import Record
 from gitplus.records.trace import InvocationTelemetry
 from gitplus.team import erasure, turn
-from gitplus.team.moving import batches
+from gitplus.team.moving import REFS_AT_ONCE
 from gitplus.trust.capabilities import REDACT
 from gitplus.trust.tombstones import is_mortal, named_objects
 from gitplus.trust.verdicts import fates
@@ -94,10 +95,10 @@ def collect(store: Store, open_writer: Callable[[], Writer], before: int | None)
             writer = open_writer()
             ours = {ref: _ours(writer, verified(records)) for ref, records in old.items()}
             stones: dict[str, Sequence[Fact]] = {
-                ref: [Expired([ids.qualify(r.oid) for r in batch]) for batch in batches(records, _TARGETS_A_RECORD)]
+                ref: [Expired([ids.qualify(r.oid) for r in batch]) for batch in batched(records, _TARGETS_A_RECORD)]
                 for ref, records in ours.items()
             }
-            for batch in batches([ref for ref in stones if stones[ref]]):
+            for batch in batched([ref for ref in stones if stones[ref]], REFS_AT_ONCE):
                 writer.append({ref: stones[ref] for ref in batch})
             result.records = sum(map(len, ours.values()))
             result.others = sum(map(len, old.values())) - result.records

@@ -10,12 +10,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from gitplus.audit.finding import session_names
+from gitplus.batching import batched
 from gitplus.errors import BadInput, StorageError
 from gitplus.git import refs, rehousing
 from gitplus.git.files import locks, sync_folder
 from gitplus.git.reader import Objects, kinds, reachable
 from gitplus.git.repository import Repository
 from gitplus.git.shelf import Shelf
+from gitplus.git.staging import discard
 from gitplus.git.transit import without_secrets
 from gitplus.ledger.content_tree import ContentTree
 from gitplus.ledger.removals import removed
@@ -25,7 +28,7 @@ from gitplus.records import ids
 from gitplus.records.document import Document
 from gitplus.team import erasure, remotes
 from gitplus.team.founding import FORMER_REFS
-from gitplus.team.moving import batches, move_many
+from gitplus.team.moving import REFS_AT_ONCE, move_many
 from gitplus.team.turn import alone
 
 DEFAULT_FOLDER = "gitplus-records"
@@ -57,7 +60,7 @@ class Place(Document):
 
 def place(store: Store) -> Place:
     records, separate = store.records, store.records is not store.checkout
-    names = refs.names_in(records, ids.SESSION_REFS) | refs.names_in(records, ids.TRACE_REFS)
+    names = session_names(store)
     left = len(_ours(store.checkout)) if separate else 0
     size, remote = sum(Shelf(records).packs().values()), store.checkout.setting("gitplus.remote")
     return Place(str(records.git_dir), separate, len(names), size, remote and without_secrets(remote), left)
@@ -131,11 +134,11 @@ def _clear(old: Store, new: Store) -> None:
             if not (new.state / kept.name).exists():
                 shutil.move(kept, new.state)
         for stale in [found for pattern in (*_STATE, "redaction*.json") for found in old.state.glob(pattern)]:
-            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+            discard(stale)
         _move_refs(old, {ref: refs.Move(head, None) for ref, head in left.items()}, "Removing the old refs")
     if private := erasure.private_store(old):  # It borrows objects from the user's repository.
         pinned = [oid for session in private.sessions() for oid in private.pins(session)]
-        for some in batches(list(kinds(new.records, reachable(private.repository, pinned))), 10):
+        for some in batched(kinds(new.records, reachable(private.repository, pinned)), 10):
             private.keep(some)
     rehousing.drop_objects(checkout, new.records)
     if (checkout.git_dir / "info/refs").exists():  # `git gc` lists the refs and packs for plain HTTP.
@@ -166,7 +169,7 @@ def _ours(repository: Repository) -> dict[str, str]:
 def _move_refs(store: Store, moves: Mapping[str, refs.Move], name: str) -> None:
     with step(name, len(moves)) as reached:
         done = 0
-        for batch in batches(sorted(moves)):
+        for batch in batched(sorted(moves), REFS_AT_ONCE):
             move_many(store, {ref: moves[ref] for ref in batch}, my_turn=False)
             reached(done := done + len(batch))
 
